@@ -1,0 +1,47 @@
+PYTHON ?= python3
+EXTRAS ?=
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export DVC_NO_ANALYTICS := 1
+BIN := .venv/bin
+
+.PHONY: repro setup test test-all lint bench experiments
+
+repro: setup .git
+	$(BIN)/dvc repro
+
+setup: .venv/.installed
+ifneq ($(EXTRAS),)
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[$(EXTRAS)]"
+endif
+
+.venv/.installed: requirements.txt pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --progress-bar off --requirement requirements.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+# A source ZIP has no repository, and DVC needs one.
+.git:
+	git init --quiet
+	git add --all
+	git -c user.name=emofuse -c user.email=emofuse@localhost commit --quiet --message "Start from the emofuse source"
+
+test: setup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
+
+test-all: setup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# CORPUS is a folder in the manifest layout with video and text.
+bench: setup
+	$(BIN)/python benchmarks/speed.py $(or $(CORPUS),../shared/data/composite) $(ARGS)
+
+# The experiments, without the columns that are the same in all or that hold only hashes.
+experiments: setup
+	@$(BIN)/dvc exp show --no-pager --only-changed --drop 'pipeline/|features|models/|macro_f1|accuracy|clips|Created' --keep 'fusion.weighted_f1|fusion.synthetic'

@@ -1,0 +1,50 @@
+"""The one extraction loop: find what the store lacks, compute that, and write the HDF5 file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emofuse.cache import hdf5
+from emofuse.cache.jobs import Done, Item, Job
+from emofuse.cache.workers import Workers
+from emofuse.corpus.clips import Problem
+from emofuse.progress import bar, cores, say
+
+CHUNK = {
+    "cpu": {"video": 4, "audio": 4, "text": 256},
+    "cuda": {"video": 64, "audio": 256, "text": 2048},
+}  # clips a task
+GPU_THREADS = 4  # enough to decode JPEGs while the GPU works
+
+
+def extract(
+    job: Job, items: dict[str, Item | None], workers: Workers, path: Path, made_by: dict[str, Any]
+) -> list[Problem]:
+    """`items` has every clip's id, with None where the clip lacks the modality."""
+    spec, store = job.parts.spec, job.inputs.store
+    present = [item for item in items.values() if item]
+    unique = {item.key: item for item in present}
+    done = {key: Done(*entry[1]) for key in unique if (entry := store.get(spec.name, key))}
+    computed = sum(item.key not in done for item in present)
+
+    missing = sorted((item for key, item in unique.items() if key not in done), key=lambda item: -item.length)
+    device = job.parts.runtime.device
+    size = max(min(CHUNK[device][spec.modality], len(missing) // cores()), 1)
+    chunks = [missing[first : first + size] for first in range(0, len(missing), size)]
+    with bar(len(missing), path.stem) as progress:
+        for results in workers.map(job, chunks, GPU_THREADS if device == "cuda" else 0):
+            done |= results
+            progress.update(len(results))
+
+    def features() -> Iterator[np.ndarray]:
+        for item in present:
+            if done[item.key].rows:
+                entry = store.get(spec.name, item.key)  # a miss here means that the store was pruned meanwhile
+                yield entry[0]["features"] if entry else job.compute([item])[item.key][0]
+
+    hdf5.write(path, list(items), [done[item.key].rows if item else 0 for item in items.values()], features(), made_by)
+    say(f"{path.stem}: {computed} computed, {len(present) - computed} reused")
+    noted = ((id, done[item.key].problem) for id, item in items.items() if item)
+    return [Problem(id, spec.modality, f"{spec.name}: {problem}") for id, problem in noted if problem]

@@ -1,0 +1,63 @@
+"""Where the work runs: in local threads, or on the Dask scheduler that $EMOFUSE_SCHEDULER names."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from importlib.util import find_spec
+from itertools import islice
+from typing import Any, TypeVar
+
+from emofuse import hardware
+from emofuse.errors import UserError, require
+from emofuse.progress import in_threads, say
+from emofuse.settings import Precision
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+IN_FLIGHT = 2000  # tasks handed to the scheduler at a time
+
+
+class Workers:
+    def __init__(self) -> None:
+        self.address = os.environ.get("EMOFUSE_SCHEDULER")
+
+    @cached_property
+    def _client(self) -> Any:
+        require("distributed", "dask", "EMOFUSE_SCHEDULER")
+        from distributed import Client
+
+        try:
+            client = Client(self.address, timeout=10, set_as_default=False)
+        except (OSError, ValueError):
+            raise UserError(
+                f"No Dask scheduler answers at {self.address}. Start it, or unset EMOFUSE_SCHEDULER."
+            ) from None
+        if not client.nthreads():
+            say(f"Waiting for a worker to join {self.address}")
+            client.wait_for_workers(1)
+        if not all(client.run(find_spec, "emofuse").values()):
+            raise UserError("A Dask worker can't import emofuse. Start it with the project's pipeline/ on PYTHONPATH.")
+        return client
+
+    def runtime(self, wanted: Precision) -> hardware.Runtime:
+        """The device and precision of the machines that will do the work."""
+        if not self.address:
+            return hardware.detect(wanted)
+        runtime: hardware.Runtime = self._client.submit(hardware.detect, wanted, pure=False).result()
+        return runtime
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0) -> Iterator[Result]:
+        """Results come in order. Dask hands a dead worker's tasks to another."""
+        if not self.address:
+            yield from in_threads(work, items, threads)
+            return
+        waiting = iter(items)
+        while tasks := [self._client.submit(work, item, pure=False) for item in islice(waiting, IN_FLIGHT)]:
+            yield from (task.result() for task in tasks)
+
+    def __enter__(self) -> "Workers":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "_client" in vars(self):
+            self._client.close()

@@ -1,0 +1,124 @@
+"""The `emofuse` command. Each verb's module is imported only when it runs."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from emofuse.errors import UserError
+
+STAGES = {
+    "ingest": ("index the corpus", ()),
+    "prepare": ("decode clips into the store", ("frames", "waveforms", "transcripts")),
+    "extract": ("cache a modality's features", ("video", "audio", "text")),
+    "unimodal": ("train a classifier per modality", ()),
+    "fusion": ("train the cross-attention model", ()),
+    "mnn": ("train the Meaningful Neural Network", ()),
+    "report": ("write scores, plots and the page", ()),
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(prog="emofuse", description="Emotion recognition from video, audio and text.")
+    verbs = top.add_subparsers(dest="verb", required=True, metavar="VERB")
+
+    def verb(name: str, summary: str, overrides: bool = False, model: bool = False) -> argparse.ArgumentParser:
+        command = verbs.add_parser(name, help=summary, description=summary)
+        if overrides:
+            command.add_argument(
+                "-S",
+                dest="changes",
+                action="append",
+                default=[],
+                metavar="PARAM=VALUE",
+                help="change a param for this command only",
+            )
+        if model:
+            command.add_argument("--model", help="a copy of a project's models folder (default: this project's)")
+            command.add_argument("--transcribe", action="store_true", help="let Whisper write missing transcripts")
+        return command
+
+    verb("init", "make a ready project, or upgrade one").add_argument("folder", metavar="DIR")
+    verb("check", "report a corpus's statistics and faults, without extracting", overrides=True)
+    verb("recipe", "set params.yaml to a named recipe").add_argument(
+        "name", metavar="NAME", help="default, avater, mnn, meld or bangla"
+    )
+    verb("extractors", "list the extractors, and whether their weights are at hand")
+
+    command = verb("ablate", "compare settings, with intervals and paired tests", overrides=True)
+    command.add_argument(
+        "what", nargs="+", metavar="WHAT", help="fusion, attention, modalities, extractors, frames, or PARAM=A,B,C"
+    )
+    command.add_argument("--network", choices=("fusion", "mnn"), default="fusion", help="the model to compare")
+    command.add_argument(
+        "--only", metavar="A,B", help="the extractors to compare (default: all whose weights are at hand)"
+    )
+    command.add_argument("--out", default="ablations", metavar="DIR", help="where the tables go (default: ablations)")
+    command = verb("compare", "test whether two experiments or revisions really differ")
+    command.add_argument("base", metavar="A", help="a DVC experiment, a git revision, or `workspace`")
+    command.add_argument("other", metavar="B", nargs="?", default="workspace")
+    command = verb("diff", "print metric and params diffs as Markdown, and fail on a regression")
+    command.add_argument("base", metavar="BASE", help="a branch or revision, fetched if the clone lacks it")
+    command.add_argument(
+        "--margin", type=float, default=0.02, help="the fall in weighted F1 that is allowed (default: 0.02)"
+    )
+
+    command = verb("predict", "label new clips or texts", model=True)
+    command.add_argument(
+        "files", nargs="*", metavar="FILE", help="video or audio; a .txt of the same name is its transcript"
+    )
+    command.add_argument(
+        "--text", action="append", default=[], help="a text to label or, once for each FILE, its transcript"
+    )
+    form = command.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="one object a line")
+    form.add_argument("--csv", action="store_true")
+    command = verb("timeline", "label a long recording, turn by turn", model=True)
+    command.add_argument("file", metavar="FILE")
+    command.add_argument("--subtitles", metavar="FILE", help="SRT, WebVTT or ASS (default: cut by speech activity)")
+    command.add_argument("--encoding", default="utf-8", help="of the subtitles")
+    command.add_argument("--out", metavar="PREFIX", help="writes PREFIX.csv, .vtt and .png (default: NAME.emotions)")
+    command = verb("annotate", "label ranges of a folder's videos in a local page")
+    command.add_argument("folder", metavar="FOLDER")
+    command.add_argument("--classes", metavar="A,B", help="default: the manifest's labels, or anger,fear,joy,sadness")
+    command.add_argument("--port", type=int, default=8765, help="0 takes any free one")
+
+    command = verb("cache", "show the store's size, or prune it")
+    command.add_argument("action", nargs="?", choices=("prune",))
+    command.add_argument("groups", nargs="*", metavar="NAME", help="prune only these, as `emofuse cache` lists them")
+    command.add_argument(
+        "--days", type=float, help="prune what was unused for this long (default: 30, or 0 with a NAME)"
+    )
+
+    for name, (summary, parts) in STAGES.items():
+        command = verb(name, f"stage: {summary}")
+        if parts:
+            command.add_argument("part", choices=parts)
+    return top
+
+
+def main() -> None:
+    arguments = parser().parse_args()
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    try:
+        import_module(f"emofuse.commands.{'stage' if arguments.verb in STAGES else arguments.verb}").run(arguments)
+    except UserError as error:
+        sys.exit(f"emofuse: {error}")
+    except KeyboardInterrupt:
+        print("emofuse: interrupted. Finished work is kept for the next run.", file=sys.stderr)
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"emofuse: {sys.executable} lacks {error.name}. Activate the project's environment: . .venv/bin/activate"
+        )
+    except OSError as error:
+        remedy = (
+            "Free some space, perhaps with `emofuse cache prune`, and run again."
+            if "No space" in str(error)
+            else "Fix that and run again."
+        )
+        sys.exit(f"emofuse: {error}. {remedy}")

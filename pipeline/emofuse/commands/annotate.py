@@ -1,0 +1,25 @@
+"""`emofuse annotate FOLDER`."""
+
+import logging
+from argparse import Namespace
+from pathlib import Path
+
+from werkzeug.serving import make_server
+
+from emofuse import settings
+from emofuse.annotate.server import make_app
+from emofuse.progress import say
+from emofuse.project import Project
+
+
+def run(arguments: Namespace) -> None:
+    folder, project = Path(arguments.folder).resolve(), Project.find()
+    chosen = settings.load(project.params) if project.params.exists() else settings.Settings()
+    corpus = chosen.corpus if project.resolve(chosen.data) == folder else settings.CorpusSettings()
+    app = make_app(folder, corpus, arguments.classes.split(",") if arguments.classes else [])
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = make_server("127.0.0.1", arguments.port, app, threaded=True)
+    say(
+        f"Open http://127.0.0.1:{server.server_port}/ to annotate {folder}. Every change is saved at once; Ctrl-C stops."
+    )
+    server.serve_forever()

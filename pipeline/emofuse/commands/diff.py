@@ -1,0 +1,66 @@
+"""`emofuse diff BASE`: the workspace's metrics and params against a revision's, for a CI job's summary."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from emofuse.corpus import index
+from emofuse.errors import UserError
+from emofuse.experiments.revisions import commit_of, committed
+from emofuse.progress import say
+from emofuse.project import Project
+from emofuse.tabular import as_markdown, percent
+
+
+def run(arguments: Namespace) -> None:
+    project, base = Project.find(), arguments.base
+    after = index.read(project.reports / "metrics.json")
+    commit = commit_of(project, base)
+    before = json.loads(committed(project, commit, "reports/metrics.json") or "{}")
+    synthetic = any(scores.get("synthetic") for scores in (*before.values(), *after.values()))
+
+    rows, worse = [], []
+    for model in after | before:
+        old, new = (side.get(model, {}).get("weighted_f1") for side in (before, after))
+        change = None if old is None or new is None else round(new - old, 6)
+        if change is not None and change < -arguments.margin and model != "majority":
+            worse.append(model)
+        rows.append(
+            [model, percent(old), percent(new), percent(change, signed=True), "regression" if model in worse else ""]
+        )
+    say(
+        f"### Weighted F1{' on synthetic data' * synthetic}\n\n{as_markdown(['model', base, 'now', 'change', ''], rows)}"
+    )
+    if not before:
+        say("The base has no metrics, so there is nothing to compare with.\n")
+    elif (counts := [side["fusion"]["clips"] for side in (before, after)])[0] != counts[1]:
+        say(f"The base scored {counts[0]:,} clips and this run {counts[1]:,}.\n")
+
+    texts = (committed(project, commit, "params.yaml"), project.params.read_text("utf-8"))
+    old_params, new_params = (_flatten(YAML(typ="safe").load(text) or {}) for text in texts)
+    changed = [
+        [name, old_params.get(name, ""), new_params.get(name, "")]
+        for name in new_params | old_params
+        if old_params.get(name) != new_params.get(name)
+    ]
+    say(
+        "### Params\n\n"
+        + (
+            "The base has none."
+            if not old_params
+            else as_markdown(["param", base, "now"], changed, left=3)
+            if changed
+            else "No change."
+        )
+    )
+    if worse:
+        raise UserError(f"Weighted F1 fell by more than {arguments.margin} for: {', '.join(worse)}.")
+
+
+def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    flat = {}
+    for name, value in values.items():
+        flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {f"{prefix}{name}": str(value)}
+    return flat

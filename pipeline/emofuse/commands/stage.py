@@ -1,0 +1,20 @@
+"""The verbs that dvc.yaml calls."""
+
+from argparse import Namespace
+from importlib import import_module
+
+from emofuse import settings
+from emofuse.prepare.preparation import KINDS
+from emofuse.project import Project
+
+
+def run(arguments: Namespace) -> None:
+    project, verb = Project.find(), arguments.verb
+    chosen = settings.load(project.params)
+    if verb in ("unimodal", "fusion", "mnn"):
+        module, details = "train", [verb]
+    elif verb == "prepare":
+        module, details = verb, [modality for modality, kind in KINDS.items() if kind == arguments.part]
+    else:
+        module, details = verb, [arguments.part] if verb == "extract" else []
+    import_module(f"emofuse.stages.{module}").run(project, chosen, *details)

@@ -1,0 +1,1 @@
+"""Corpus layouts, and the one table of clips that they all become."""

@@ -1,0 +1,129 @@
+"""The clip index: what `ingest` learns of a corpus, and how later stages read it.
+
+Sources, labels and settings are in separate files, so that a change reruns only the stages that it touches.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from emofuse.corpus import audit, splits
+from emofuse.corpus.clips import Clip, Problem, Row, Source, canonical
+from emofuse.corpus.digests import is_file, signatures
+from emofuse.corpus.folder import Folder
+from emofuse.errors import UserError
+from emofuse.files import read_json, write_json, write_rows
+from emofuse.settings import MODALITIES, Modality, Settings
+
+URL = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
+UNFOUND = ("missing or unreadable", "a URL; download it and give its path")
+Digester = Callable[[list[str]], dict[str, str]]
+
+
+@dataclass
+class Survey:
+    """A corpus's clips, with the sources that could be found for each modality."""
+
+    clips: list[Clip]
+    sources: dict[str, list[Source]]
+    problems: list[Problem]
+    missing: dict[str, list[Problem]]
+    overlaps: dict[str, int]
+
+    def rows(self, settings: Settings) -> list[Row]:
+        texts: dict[str, Hashable] = {clip.id: canonical(clip.text) for clip in self.clips}
+        return splits.assign(self.clips, texts | audit.media_content(self.sources), settings.splits)
+
+
+def survey(folder: Folder, clips: list[Clip], digester: Digester) -> Survey:
+    found = _locate(folder, sorted({path for clip in clips for path in (clip.video, clip.audio) if path}))
+    digests = digester(sorted(set(found.values())))
+    sources: dict[str, list[Source]] = {modality: [] for modality in MODALITIES}
+    missing: dict[str, list[Problem]] = {modality: [] for modality in MODALITIES}
+    empty: dict[str, list[Problem]] = {modality: [] for modality in MODALITIES}
+    for clip in clips:
+        for modality, path in (("video", clip.video), ("audio", clip.audio or clip.video)):
+            if digest := digests.get(found.get(path, "")):
+                sources[modality].append(Source(clip.id, "", found[path], digest, clip.start, clip.end))
+            elif path:
+                cause = UNFOUND[bool(URL.match(path))]
+                missing[modality].append(Problem(clip.id, modality, f"{path}: {cause}"))
+            else:
+                empty[modality].append(Problem(clip.id, modality, "no file is given"))
+        if clip.text:
+            sources["text"].append(Source(clip.id, clip.text))
+        else:
+            empty["text"].append(Problem(clip.id, "text", "no transcript is given"))
+    overlaps, repeats = audit.overlaps(clips, sources)
+    problems = [*folder.problems, *repeats, *audit.class_problems(clips)]
+    problems += [problem for modality in MODALITIES if sources[modality] for problem in empty[modality]]
+    return Survey(clips, sources, problems, missing, overlaps)
+
+
+def _locate(folder: Folder, paths: list[str]) -> dict[str, str]:
+    """Map each path to the file that it means. macOS and Linux compose a name's accents and vowel signs differently."""
+    found = {}
+    for path in paths:
+        forms = (
+            [path] if path.isascii() else [path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)]
+        )
+        for form in [] if URL.match(path) else forms:
+            folder.watched.add(form)
+            if is_file(signatures(folder.root, [form])[0]):
+                found[path] = form
+                break
+    return found
+
+
+def check_failures(failed: list[Problem], total: int, settings: Settings) -> None:
+    if len(failed) > settings.corpus.max_failed * total:
+        first = failed[0]
+        raise UserError(
+            f"{len(failed):,} of {total:,} {first.modality} files failed, above corpus.max_failed "
+            f"({settings.corpus.max_failed:.0%}). The first, clip '{first.id}': {first.problem}.\n"
+            f"Fix the files (`emofuse check` lists them) or set `{first.modality}: []`. `dvc checkout` restores earlier results."
+        )
+
+
+def write(index: Path, found: Survey, settings: Settings, synthetic: bool) -> None:
+    sources = {modality: found.sources[modality] for modality in MODALITIES}
+    if settings.transcripts.transcribe:
+        typed = {source.id for source in sources["text"]}
+        sources["text"] = sorted([*sources["text"], *(s for s in sources["audio"] if s.id not in typed)])
+    used = [modality for modality in MODALITIES if settings.names(modality)]
+    for modality in used:
+        check_failures(found.missing[modality], len(found.missing[modality]) + len(sources[modality]), settings)
+    if not any(sources[modality] for modality in used):
+        has = " and ".join(modality for modality in MODALITIES if sources[modality]) or "no input at all"
+        raise UserError(f"Nothing to learn from: the corpus has {has}, and params.yaml names no extractor for that.")
+
+    rows = found.rows(settings)
+    problems = [*found.problems, *(problem for modality in used for problem in found.missing[modality])]
+    for modality in MODALITIES:
+        listed = {source.id: source for source in sources[modality] if modality in used}
+        write_rows(index / f"{modality}.json", [listed.get(row.id, Source(row.id)) for row in rows if listed])
+    write_rows(index / "labels.json", rows)
+    write_rows(index / "problems.json", [p for p in problems if p.modality in used or p.modality not in MODALITIES])
+    modalities = [modality for modality in used if sources[modality]]
+    summary = {"clips": len(rows), "synthetic": synthetic, "modalities": modalities, "overlaps": found.overlaps}
+    write_json(index / "corpus.json", summary)
+
+
+def read(path: Path) -> Any:
+    """Read a file that an earlier stage wrote."""
+    try:
+        return read_json(path)
+    except FileNotFoundError:
+        raise UserError(f"{path} does not exist yet. Run `dvc repro`, or `dvc pull` to fetch it.") from None
+
+
+def read_sources(index: Path, modality: Modality) -> list[Source]:
+    """A source for every clip, empty where the clip lacks the modality; none at all if the modality is not in use."""
+    return [Source(*values) for values in read(index / f"{modality}.json")]
+
+
+def read_rows(index: Path, name: str = "labels.json") -> list[Row]:
+    return [Row(*values) for values in read(index / name)]

@@ -1,0 +1,16 @@
+"""Times as people write them."""
+
+import re
+
+TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|[.,]\d+)\s*(?:s|sec|secs|seconds)?")
+
+
+def parse_time(cell: str, decimal_comma: bool = False) -> float:
+    """Read seconds, `m:s` or `h:m:s`. Raises ValueError with the remedy."""
+    match = TIME.fullmatch(cell.lower())
+    if not match:
+        raise ValueError("is not a time. Write seconds (75.5) or a clock time (1:15.5 or 00:01:15,500).")
+    if not decimal_comma and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+        raise ValueError(f"could be {cell.replace(',', '.')} or {cell.replace(',', '')} seconds. Write one of those.")
+    hours, minutes, seconds = (float(part.replace(",", ".")) if part else 0 for part in match.groups())
+    return round(hours * 3600 + minutes * 60 + seconds, 6)

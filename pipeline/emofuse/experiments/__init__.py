@@ -1,0 +1,1 @@
+"""Comparing settings: ablations, and the results of other revisions."""

@@ -1,0 +1,104 @@
+"""The rows of an ablation."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations, product
+from pathlib import Path
+from typing import Any, get_args
+
+from emofuse.errors import UserError, suggest
+from emofuse.experiments.scratch import parse_value
+from emofuse.extractors import registry
+from emofuse.extractors.locate import AT_HAND, availability
+from emofuse.settings import MODALITIES, Attention, Fusion, Modality, Settings
+
+PRESETS = ("fusion", "attention", "modalities", "extractors", "frames")
+MOST_ROWS = 1000
+Changes = dict[str, Any]
+Choice = tuple[str, Changes, Changes]  # a name, its changes, and those of the base that it is tested against
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    changes: Changes
+    settings: Settings
+    base: Settings
+
+
+def written(value: Any) -> str:
+    """A value as `-S` takes it."""
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(written, value))}]"
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{written(item)}" for key, item in value.items()) + "}"
+    plain = isinstance(value, str) and re.fullmatch(r"[\w./-]+", value, re.ASCII) and parse_value(value) == value
+    return str(value) if plain else json.dumps(value, ensure_ascii=False)
+
+
+def expand(
+    whats: list[str], base: Settings, modalities: Callable[[], list[Modality]], root: Path, only: list[str] | None
+) -> list[Variant]:
+    """Every combination of the axes, and the base too if it is not among them. All are validated before any work."""
+    axes = [_axis(what, base, modalities, root, only) for what in whats]
+    variants: list[Variant] = []
+    for choices in product(*axes):
+        changes, against = ({k: v for choice in choices for k, v in choice[side].items()} for side in (1, 2))  # type: ignore[union-attr]
+        variants.append(
+            Variant(" ".join(choice[0] for choice in choices), changes, base.changed(changes), base.changed(against))
+        )
+        registry.all_chosen(variants[-1].settings)
+        if len(variants) > MOST_ROWS:
+            raise UserError(f"The grid has more than {MOST_ROWS:,} rows. Give fewer values.")
+    for variant in list(variants):
+        if all(other.settings != variant.base for other in variants):
+            changes = {m: list(variant.base.names(m)) for m in MODALITIES if variant.base.names(m) != base.names(m)}
+            variants.append(Variant("as in params.yaml", changes, variant.base, variant.base))
+    return variants
+
+
+def _axis(
+    what: str, base: Settings, modalities: Callable[[], list[Modality]], root: Path, only: list[str] | None
+) -> list[Choice]:
+    if what == "modalities":
+        has = modalities()
+        subsets = [subset for size in range(len(has), 0, -1) for subset in combinations(has, size)]
+        return [("+".join(subset), {m: [] for m in has if m not in subset}, {}) for subset in subsets]
+    if what == "extractors":
+        return _extractors(base, modalities(), root, only)
+    presets = {
+        "fusion": ("fusion", get_args(Fusion)),
+        "attention": ("attention", get_args(Attention)),
+        "frames": ("frames.count", sorted({1, 5, 10, base.frames.count})),
+    }
+    if what in presets:
+        name, values = presets[what]
+    elif "=" in what:
+        name, listed = what.split("=", 1)
+        values = parse_value(f"[{listed}]")
+    else:
+        raise UserError(f"'{what}' is not an ablation. {suggest(what, PRESETS)} A grid is written PARAM=A,B,C.")
+    if not values:
+        raise UserError(f"{what} lists no values. Write PARAM=A,B,C.")
+    return [(f"{name}={written(value)}", {name: value}, {}) for value in values]
+
+
+def _extractors(base: Settings, has: list[Modality], root: Path, only: list[str] | None) -> list[Choice]:
+    """Each extractor alone, as in AVaTER's Table 5, against the modality's present ones alone."""
+    specs = registry.known(base)
+    for name in set(only or ()) - specs.keys():
+        raise UserError(f"'{name}' is not an extractor. {suggest(name, specs)}")
+    ready = only or [
+        name for name, spec in specs.items() if spec.fitted != "labels" and availability(spec, root) in AT_HAND
+    ]
+    choices: list[Choice] = []
+    for modality in has:
+        alone: Changes = {other: [] for other in MODALITIES if other != modality}
+        lists = [(name,) for name in ready if specs[name].modality == modality]
+        for names in dict.fromkeys([base.names(modality), *lists] if lists else []):
+            choices.append((f"{modality}: {'+'.join(names)}", alone | {modality: list(names)}, alone))
+    if not choices:
+        raise UserError("None of those extractors reads a modality that is in use.")
+    return choices

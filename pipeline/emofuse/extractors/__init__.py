@@ -1,0 +1,1 @@
+"""Extractors turn a prepared clip into a sequence of embeddings. They know nothing of storage."""

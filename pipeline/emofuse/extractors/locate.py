@@ -1,0 +1,64 @@
+"""Finding an extractor's weights without importing its libraries, so that what is missing is reported at once."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from emofuse import weights
+from emofuse.errors import UserError, require
+from emofuse.extractors.spec import Spec
+from emofuse.prepare import deepface_models
+from emofuse.provenance import code_version, library_versions
+
+GLOVE = "https://huggingface.co/stanfordnlp/glove/resolve/main/glove.42B.300d.zip"
+AT_HAND = ("here", "none needed")
+NO_WEIGHTS = weights.Weights(Path(), "")
+
+
+def locate(spec: Spec, root: Path, digest: weights.Digest, revision: str | None = None) -> weights.Weights:
+    """Hub models are downloaded if need be. For the rest, the error says what to get and where to put it."""
+    if spec.origin == "none":
+        return NO_WEIGHTS
+    if spec.origin == "hub":
+        return weights.model(spec.model, root, digest, revision)
+    if spec.origin == "deepface":
+        if not (file := deepface_models.weights_file(spec.model)):
+            raise UserError(f"params.yaml: extractors.{spec.name}.model must be DeepFace, Facenet or OpenFace.")
+        return weights.local(file, digest)
+    path = root / os.path.expanduser(spec.model)
+    elsewhere = f"or set extractors.{spec.name}.model in params.yaml to where it is."
+    if spec.origin == "tfhub":
+        require("tensorflow_hub", "tfhub", spec.name)
+        if not (path / "saved_model.pb").is_file():
+            address = f"https://tfhub.dev/google/{spec.code.partition(':')[2].lower()}/1?tf-hub-format=compressed"
+            raise UserError(
+                f"The weights of {spec.name} are missing. Download {address}\nand unpack the .tar.gz into {path}, {elsewhere}"
+            )
+    elif not path.is_file():
+        raise UserError(f"The vectors of {spec.name} are missing. Download {GLOVE}\nand save it as {path}, {elsewhere}")
+    return weights.local(path, digest)
+
+
+def availability(spec: Spec, root: Path) -> str:
+    """Whether the weights are at hand, found without the network."""
+    if spec.origin == "none":
+        return "none needed"
+    if spec.origin == "hub" and not (root / os.path.expanduser(spec.model)).is_dir():
+        return "here" if weights.cached(spec.model) else "downloads on first use"
+    try:
+        locate(spec, root, lambda path: "")
+    except UserError as error:
+        return "needs the tfhub extra" if "extra" in str(error).split(".")[0] else "missing"
+    return "here"
+
+
+def identity(spec: Spec, found: weights.Weights) -> dict[str, Any]:
+    """What decides an extractor's output, besides its input and precision. Names and paths are no part of it."""
+    options = {name: value for name, value in asdict(spec).items() if name in ("code", "layers", "side", "grid")}
+    return {
+        "options": options,
+        "weights": found.revision,
+        "code": code_version(spec.module),
+        "libraries": library_versions(*spec.libraries),
+    }

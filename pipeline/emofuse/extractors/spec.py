@@ -1,0 +1,31 @@
+"""An extractor's description, which can be read without importing its libraries."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from emofuse.settings import Modality
+
+Origin = Literal["none", "hub", "deepface", "tfhub", "glove"]
+Encoder = Literal["linear", "ann", "image", "words"]
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    modality: Modality
+    code: str  # module:class, under this modality's package
+    width: int  # of the built-in form, for listing; the HDF5 file has the real one
+    licence: str
+    origin: Origin = "none"
+    model: str = ""
+    libraries: tuple[str, ...] = ()
+    precisions: tuple[str, ...] = ()  # besides float32
+    encoder: Encoder = "linear"  # the trainable network that reads the features
+    fitted: Literal["no", "text", "labels"] = "no"  # what it learns from the training rows
+    layers: tuple[int, ...] | None = None
+    side: int | None = None
+    grid: int | None = None
+
+    @property
+    def module(self) -> str:
+        return f"extractors.{self.modality}.{self.code.partition(':')[0]}"

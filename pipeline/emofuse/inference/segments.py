@@ -1,0 +1,57 @@
+"""Cutting a long recording into turns."""
+
+import html
+import re
+from pathlib import Path
+
+import numpy as np
+import pysubs2
+
+from emofuse.errors import AbsentError, UnusableError, UserError
+from emofuse.inference.utterances import Utterance
+from emofuse.prepare import activity
+from emofuse.prepare.media import describe
+from emofuse.prepare.waveforms import stream_sound
+
+VOICE_TAG = re.compile(r"<v(?:\.[^ >]*)? ([^>]+)>")  # WebVTT's speaker, which pysubs2 would drop
+SPEAKER = re.compile(r"-?\s*([A-Z][A-Z .'-]+):\s+")  # the captioner's convention: a name in capitals
+
+
+def length(file: Path) -> float:
+    try:
+        return describe(file, None, None, picture=False)["seconds"]
+    except UnusableError as error:
+        raise UserError(f"{file}: {error}.") from None
+
+
+def from_subtitles(file: Path, subtitles: Path, encoding: str) -> list[Utterance]:
+    try:
+        content = subtitles.read_text(encoding).lstrip("\ufeff")
+    except (UnicodeError, LookupError):
+        raise UserError(f"{subtitles} is not {encoding.upper()} text. Save it as UTF-8, or give --encoding.") from None
+    try:
+        cues = pysubs2.SSAFile.from_string(VOICE_TAG.sub(lambda tag: f"{tag[1].upper()}: ", content))
+    except pysubs2.Pysubs2Error:
+        raise UserError(f"{subtitles} is not SRT, WebVTT or ASS subtitles.") from None
+    turns = []
+    for cue in sorted(cue for cue in cues if cue.is_text and cue.end > cue.start):
+        text = " ".join(html.unescape(cue.plaintext).split())
+        named = SPEAKER.match(text)
+        speaker = cue.name or (named[1].title() if named else "")
+        turns.append(Utterance(file, text[named.end() :] if named else text, cue.start / 1000, cue.end / 1000, speaker))
+    if not turns:
+        raise UserError(f"{subtitles} holds no cues.")
+    return turns
+
+
+def from_activity(file: Path, seconds: float, longest: float) -> list[Utterance]:
+    """Stretches of speech. A recording with no sound track is cut into equal windows."""
+    try:
+        spans = activity.speech_spans(activity.levels(stream_sound(file)), longest)
+    except AbsentError:
+        spans = [(start, min(start + longest, seconds)) for start in np.arange(0, seconds, longest).tolist()]
+    except UnusableError as error:
+        raise UserError(f"{file}: {error}.") from None
+    if not spans:
+        raise UserError(f"No speech stands out in {file}. Give --subtitles to say where to cut.")
+    return [Utterance(file, start=start, end=end) for start, end in spans]

@@ -1,0 +1,102 @@
+"""The trainable networks that read one extractor's rows. Each maps a sequence to one of the model's width."""
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from emofuse.networks.sequences import Sequence
+
+TEXT_CNN_WIDTH, TEXT_CNN_WORDS = 1611, 64
+
+
+def _projection(given: int, wanted: int) -> nn.Module:
+    return nn.Identity() if given == wanted else nn.Linear(given, wanted)
+
+
+def _one_row(vectors: torch.Tensor, source: Sequence) -> Sequence:
+    return Sequence.of(vectors[:, None], source.present[:, None])
+
+
+class Rowwise(nn.Module):
+    def __init__(self, layers: nn.Module) -> None:
+        super().__init__()
+        self.layers = layers
+
+    def forward(self, sequence: Sequence) -> Sequence:
+        return Sequence(self.layers(sequence.rows), sequence.shares)
+
+
+def linear(given: int, width: int, dropout: float) -> nn.Module:
+    return Rowwise(_projection(given, width))
+
+
+def ann(given: int, width: int, dropout: float) -> nn.Module:
+    """AVaTER's network for hand-crafted audio features (section 4.2.2), whose sizes the paper leaves open."""
+    hidden = [nn.Linear(given, 256), nn.ReLU(), nn.Dropout(dropout), nn.Linear(256, 128), nn.ReLU()]
+    return Rowwise(nn.Sequential(*hidden, nn.Linear(128, width)))
+
+
+class SpectrogramCnn(nn.Module):
+    """AVaTER's CNN (section 4.2.2): 64, 128 and 128 filters of 3x3, each pooled, then 256 dense units."""
+
+    def __init__(self, given: int, width: int, dropout: float) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        self.side = side = given
+        for before, after in ((1, 64), (64, 128), (128, 128)):
+            layers += [nn.Conv2d(before, after, 3), nn.MaxPool2d(2), nn.ReLU()]
+            side = (side - 2) // 2
+        dense = [nn.Flatten(), nn.Linear(128 * side * side, 256), nn.ReLU(), nn.Dropout(dropout)]
+        self.layers = nn.Sequential(*layers, *dense, _projection(256, width))
+
+    def forward(self, sequence: Sequence) -> Sequence:
+        image = functional.pad(sequence.rows * sequence.mask[..., None], (0, 0, 0, self.side - sequence.rows.shape[1]))
+        return _one_row(self.layers(image[:, None].contiguous(memory_format=torch.channels_last)), sequence)
+
+
+class BiLstm(nn.Module):
+    """AVaTER's reader of word vectors (section 4.3.2)."""
+
+    def __init__(self, given: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.ahead, self.back = (nn.LSTM(given, 64, batch_first=True) for _ in range(2))
+        self.out = nn.Sequential(nn.Dropout(dropout), _projection(128, width))
+
+    def forward(self, sequence: Sequence) -> Sequence:
+        return Sequence(self.out(both_ways(self.ahead, self.back, sequence.rows, sequence.mask)), sequence.shares)
+
+
+def both_ways(ahead: nn.LSTM, back: nn.LSTM, rows: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    """A bidirectional LSTM that never reads padding. Reversing by index is far quicker than packing on a processor."""
+    steps = torch.arange(mask.shape[1], device=mask.device)
+    reverse = torch.where(mask, mask.sum(1, keepdim=True) - 1 - steps, steps)[..., None]
+    backwards = back(rows.take_along_dim(reverse, 1))[0].take_along_dim(reverse, 1)
+    return torch.cat([ahead(rows)[0], backwards], 2)
+
+
+class TextCnn(nn.Module):
+    """The MNN paper's text network (section 4.1.1): 40 filters of 3x3, then 100 and 150 of 4x4, then 1,611 units.
+
+    Every convolution has stride 2 and 'same' padding, and is followed by ReLU and 2x2 max pooling.
+    """
+
+    def __init__(self, given: int, width: int, dropout: float) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        down, across = TEXT_CNN_WORDS, given
+        for before, after, kernel in ((1, 40, 3), (40, 100, 4), (100, 150, 4)):
+            top, left = (kernel - 2 + size % 2 for size in (down, across))
+            same = nn.ZeroPad2d((left // 2, left - left // 2, top // 2, top - top // 2))
+            layers += [same, nn.Conv2d(before, after, kernel, 2), nn.MaxPool2d(2, ceil_mode=True), nn.ReLU()]
+            down, across = -(-down // 4), -(-across // 4)
+        dense = [nn.Flatten(), nn.Dropout(dropout), nn.Linear(150 * down * across, TEXT_CNN_WIDTH), nn.ReLU()]
+        self.layers = nn.Sequential(*layers, *dense, _projection(TEXT_CNN_WIDTH, width))
+
+    def forward(self, sequence: Sequence) -> Sequence:
+        words = functional.pad(
+            sequence.rows * sequence.mask[..., None], (0, 0, 0, TEXT_CNN_WORDS - sequence.rows.shape[1])
+        )
+        return _one_row(self.layers(words[:, None].contiguous(memory_format=torch.channels_last)), sequence)
+
+
+ENCODERS = {"linear": linear, "ann": ann, "image": SpectrogramCnn, "bilstm": BiLstm, "cnn": TextCnn}

@@ -1,0 +1,1 @@
+"""From a clip's source to what extractors read: frames, a waveform or a transcript."""

@@ -1,0 +1,63 @@
+"""A clip's frames as AVaTER prepares them: L of them, evenly spaced and square, here cropped to the face."""
+
+from base64 import b64encode
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from emofuse import limits
+from emofuse.errors import AbsentError
+from emofuse.prepare import faces, sampling
+from emofuse.prepare.media import describe
+from emofuse.prepare.prepared import Prepared
+from emofuse.settings import FrameSettings
+
+JPEG_QUALITY = 95
+THUMBNAIL, THUMBNAIL_QUALITY = 48, 55  # for the report
+BLANK = 2  # a frame whose pixels spread less than this is a fade or a leader
+
+cv2.setNumThreads(1)  # clips are prepared side by side
+
+
+def prepare(path: Path, settings: FrameSettings, start: float | None, end: float | None) -> Prepared:
+    frames = sampling.sample(path, settings.count, start, end)
+    problems, counts = [], {}
+    facts = describe(path, start, end, picture=True)
+    if (seconds := facts["seconds"]) > limits.LONG_CLIP_SECONDS:
+        problems.append(f"{seconds:.0f} s long; {len(frames)} frames stand for all of it")
+    if settings.crop_faces:
+        boxes, seen = faces.follow(frames, settings.detector)
+        counts = {"frames": len(frames), "faces": seen}
+        if boxes:
+            frames = _fill_blanks(faces.crop(frames, boxes, settings.zoom))
+        elif settings.no_face == "mask":
+            raise AbsentError("no face in any frame")
+        else:
+            problems.append("no face in any frame; whole frames are used")
+    arrays = {f"{number:02}": _jpeg(resize(frame, settings.size)) for number, frame in enumerate(frames)}
+    strip = _jpeg(np.hstack([resize(frame, THUMBNAIL) for frame in frames]), THUMBNAIL_QUALITY)
+    notes = {"length": len(frames), "problems": problems, "facts": facts, "strip": b64encode(strip.tobytes()).decode()}
+    return Prepared(arrays, notes | counts)
+
+
+def unpack(prepared: Prepared) -> np.ndarray:
+    """RGB bytes of shape (frames, size, size, 3)."""
+    return np.stack(
+        [np.asarray(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB)) for _, data in sorted(prepared.arrays.items())]
+    )
+
+
+def resize(image: np.ndarray, side: int) -> np.ndarray:
+    method = cv2.INTER_AREA if min(image.shape[:2]) >= side else cv2.INTER_CUBIC
+    return cv2.resize(image, (side, side), interpolation=method)
+
+
+def _fill_blanks(frames: list[np.ndarray]) -> list[np.ndarray]:
+    """A black frame is not a face: put the nearest real one in its place."""
+    shown = [number for number, frame in enumerate(frames) if frame.std() >= BLANK] or range(len(frames))
+    return [frames[min(shown, key=lambda other: abs(other - number))] for number in range(len(frames))]
+
+
+def _jpeg(image: np.ndarray, quality: int = JPEG_QUALITY) -> np.ndarray:
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1]

@@ -1,0 +1,114 @@
+"""Opening media files safely, and telling what is wrong with those that don't open."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+from emofuse import limits
+from emofuse.errors import AbsentError, UnusableError
+
+# Only self-contained formats: a playlist under any name would make FFmpeg open other files or URLs.
+FORMATS = (
+    "mov,matroska,avi,flv,asf,mpeg,mpegts,mxf,nut,dv,gif,ivf,h264,hevc,m4v,mpegvideo,yuv4mpegpipe,"
+    "wav,w64,aiff,caf,au,nistsphere,flac,ogg,mp3,aac,ac3,amr,wv"
+)
+# Formats whose header states the duration. The rest estimate it, so ending early proves nothing.
+STATES_DURATION = ("mov", "matroska", "flv", "flac")
+
+
+@contextmanager
+def open_media(path: Path) -> Iterator[InputContainer]:
+    """Open a local file, and turn every decoding fault inside the block into `UnusableError`."""
+    options = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
+    try:
+        _check_header(path)
+        with av.open(f"file:{path}", container_options=options, metadata_errors="replace") as media:
+            if (duration(media) or 0) > limits.MEDIA_HOURS * 3600:
+                raise UnusableError(f"longer than the limit of {limits.MEDIA_HOURS} hours; split the file")
+            yield media
+    except av.FFmpegError as error:
+        raise UnusableError(f"damaged, or not a self-contained media file ({error.strerror})") from None
+    except OSError as error:
+        raise UnusableError(f"can't be read ({error.strerror})") from None
+
+
+def _check_header(path: Path) -> None:
+    with path.open("rb") as file:
+        head = file.read(64)
+    if not head:
+        raise UnusableError("empty file")
+    if head.startswith(b"version https://git-lfs"):
+        raise UnusableError("a Git LFS pointer, not media; run `git lfs pull` in the corpus")
+    # Recorders that stream write a huge placeholder for the size.
+    if head.startswith(b"RIFF") and 1.1 * path.stat().st_size < int.from_bytes(head[4:8], "little") < 0x7FFF0000:
+        raise UnusableError("truncated: the file is shorter than its header says")
+
+
+def duration(media: InputContainer) -> float | None:
+    return media.duration / av.time_base if media.duration else None
+
+
+def describe(path: Path, start: float | None, end: float | None, picture: bool) -> dict[str, float]:
+    """A clip's length in seconds and, for a picture, its frame rate and size, as the header gives them."""
+    with open_media(path) as media:
+        whole = duration(media) or end or 0
+        facts = {"seconds": round(max(min(whole, end or whole) - (start or 0), 0), 3)}
+        if picture:
+            stream = picture_stream(media)
+            facts |= {"fps": round(float(stream.average_rate or 0), 2), "width": stream.width, "height": stream.height}
+        return facts
+
+
+def origin(media: InputContainer) -> float:
+    """The timestamp, in seconds, that a player shows as 0:00."""
+    return (media.start_time or 0) / av.time_base
+
+
+def picture_stream(media: InputContainer) -> av.VideoStream:
+    streams = [s for s in media.streams.video if not s.disposition & Disposition.attached_pic]
+    if not streams:
+        raise AbsentError("no video track")
+    stream = streams[0]
+    _check_codec(stream)
+    if stream.width * stream.height > limits.FRAME_PIXELS:
+        raise UnusableError(f"{stream.width}x{stream.height} is above the limit of 8K; scale it down")
+    return stream
+
+
+def sound_stream(media: InputContainer) -> av.AudioStream:
+    if not media.streams.audio:
+        raise AbsentError("no sound track")
+    _check_codec(media.streams.audio[0])
+    return media.streams.audio[0]
+
+
+def _check_codec(stream: Stream) -> None:
+    if stream.codec_context is None:
+        raise UnusableError(f"no decoder for its {stream.type} codec; convert the file")
+
+
+def seek(media: InputContainer, stream: Stream, seconds: float) -> None:
+    """Go to the last point at or before a timestamp from which `stream` can be decoded."""
+    # MPEG streams have no index, so seeking lands between key frames: start well before.
+    seconds -= 15 if media.format.name in ("mpeg", "mpegts") else 0
+    if seconds > origin(media) and stream.time_base:
+        media.seek(int(seconds / stream.time_base), stream=stream)
+
+
+def packet_end(packet: av.Packet) -> float:
+    if packet.pts is None or packet.time_base is None:
+        return 0.0
+    return float((packet.pts + (packet.duration or 0)) * packet.time_base)
+
+
+def check_complete(media: InputContainer, reached: float, needed: float) -> None:
+    """Refuse a file whose packets, on all tracks, ran out at `reached` before its header says they should."""
+    stated = duration(media)
+    if stated and media.format.name.startswith(STATES_DURATION):
+        stated = min(stated, needed)
+        if reached < stated - max(0.25, min(0.1 * stated, 2)):
+            raise UnusableError(f"truncated: it ends at {reached:.1f} s of {duration(media):.1f} s")

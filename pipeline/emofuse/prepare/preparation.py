@@ -1,0 +1,90 @@
+"""The one way from a source to an extractor's input, shared by the pipeline and by prediction."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from emofuse import weights
+from emofuse.corpus.clips import Source
+from emofuse.errors import AbsentError, UnusableError
+from emofuse.files import fingerprint
+from emofuse.prepare import deepface_models
+from emofuse.prepare.prepared import Prepared
+from emofuse.provenance import code_version, library_versions
+from emofuse.settings import Modality, Settings
+
+KINDS: dict[Modality, str] = {"video": "frames", "audio": "waveforms", "text": "transcripts"}
+LIBRARIES = {"video": ("av", "opencv-contrib-python-headless"), "audio": ("av", "noisereduce"), "text": ("regex",)}
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """`helper` is the weights of the face detector or of the transcriber, where one is used."""
+
+    modality: Modality
+    settings: Any
+    helper: weights.Weights | None
+
+    @classmethod
+    def of(cls, modality: Modality, settings: Settings, root: Path, digest: weights.Digest) -> "Preparation":
+        helper = None
+        if modality == "video" and settings.frames.crop_faces:
+            path = deepface_models.weights_file(settings.frames.detector)
+            helper = weights.local(path, digest) if path else None
+        elif modality == "text" and settings.transcripts.transcribe:
+            helper = weights.model(settings.transcripts.model, root, digest)
+        return cls(modality, getattr(settings, KINDS[modality]), helper)
+
+    @property
+    def kind(self) -> str:
+        return KINDS[self.modality]
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        """Everything besides the source that decides the result."""
+        modules, libraries = [f"prepare.{self.kind}"], list(LIBRARIES[self.modality])
+        if self.modality == "text" and self.helper:
+            modules, libraries = [*modules, "prepare.speech"], [*libraries, "av", "torch", "transformers"]
+        if self.modality == "video" and self.settings.detector != "haar":
+            libraries.append("deepface")
+        return {
+            "settings": self.settings.model_dump(),
+            "code": [code_version(*modules), code_version("prepare.preparation", imports=False)],
+            "libraries": library_versions(*libraries),
+            "weights": self.helper and self.helper.revision,
+        }
+
+    @cached_property
+    def version(self) -> str:
+        return fingerprint(self.identity)
+
+    def key(self, source: Source) -> str:
+        return fingerprint(self.version, source.text, source.digest, source.start or 0.0, source.end)
+
+    def prepare(self, source: Source, folder: Path) -> Prepared:
+        """Never raises for a bad clip: the result then has no arrays, and says why."""
+        module, path = import_module(f"emofuse.prepare.{self.kind}"), folder / source.path
+        prepared: Prepared
+        try:
+            if self.modality != "text":
+                prepared = module.prepare(path, self.settings, source.start, source.end)
+            elif source.path and self.helper:
+                from emofuse.prepare.speech import transcribe
+
+                prepared = module.prepare(
+                    transcribe(path, source.start, source.end, self.helper.path, self.settings.language), self.settings
+                )
+                prepared.notes["problems"].append("no transcript is given; this one is machine-made")
+                prepared.notes["facts"] = {"machine_text": module.unpack(prepared).text}
+            else:
+                prepared = module.prepare(source.text, self.settings)
+        except AbsentError as error:
+            return Prepared(notes={"problems": [str(error)]})
+        except UnusableError as error:
+            return Prepared(notes={"problems": [f"{source.path}: {error}"], "failed": 1})
+        return prepared
+
+    def unpack(self, prepared: Prepared) -> Any:
+        return import_module(f"emofuse.prepare.{self.kind}").unpack(prepared)

@@ -1,0 +1,67 @@
+"""Named sets of params. Each lists only where it differs from the defaults."""
+
+from typing import Any
+
+# A recipe leaves alone what describes the user's corpus and weights.
+KEPT = (
+    "data",
+    "layout",
+    "corpus",
+    "extractors",
+    "report",
+    "transcripts.transcribe",
+    "transcripts.model",
+    "transcripts.language",
+)
+
+AS_PUBLISHED = {
+    "network.probes": False,
+    "network.residual": False,
+    "network.modality_dropout": 0,
+    "network.width": 128,
+    "training.epochs": 40,
+    "training.patience": 5,
+    "training.learning_rate": 0.001,
+}
+
+RECIPES: dict[str, dict[str, Any]] = {
+    "default": {},
+    "avater": AS_PUBLISHED
+    | {
+        "video": ["deepface"],
+        "audio": ["yamnet"],
+        "text": ["banglabert2_tuned"],
+        "baselines": ["svm"],
+        "frames.zoom": 1,
+        "waveforms.gating": 1,
+        "tuning.batch": 12,
+        "tuning.learning_rate": 2e-5,
+        "network.extractors": "best",
+    },
+    "mnn": AS_PUBLISHED
+    | {
+        "video": [],
+        "audio": ["opensmile"],
+        "text": ["glove"],
+        "context": "past",
+        "baselines": ["bimodal"],
+        "waveforms.gating": 0,
+        "transcripts.remove_stop_words": False,
+        "network.word_encoder": "cnn",
+        "network.sizes": "table1",
+        "training.patience": 3,
+        "training.learning_rate": 0.0003,
+    },
+    "meld": {
+        "text": ["roberta_tuned", "roberta", "ngrams"],
+        "tuning.context": "both",
+        "tuning.batch": 24,
+        "tuning.frozen_layers": 3,
+    },
+    "bangla": {
+        "text": ["xlmr_tuned", "xlmr", "ngrams"],
+        "tuning.batch": 24,
+        "tuning.learning_rate": 1e-4,
+        "tuning.frozen_layers": 6,
+    },
+}

@@ -1,0 +1,1 @@
+"""Scores with their uncertainty, as tables, plots and one page."""

@@ -1,0 +1,156 @@
+"""The `ingest` stage: from a corpus to the clip index. It runs every time, so an unchanged corpus costs one `stat` a file."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emofuse.cache.store import Store
+from emofuse.corpus import audit, index
+from emofuse.corpus.digests import SETTLED_NS, signatures
+from emofuse.corpus.folder import Folder
+from emofuse.corpus.layouts import read_clips
+from emofuse.extractors import registry
+from emofuse.extractors.locate import identity, locate
+from emofuse.files import file_digest, fingerprint, write_bytes, write_json
+from emofuse.prepare.preparation import KINDS, Preparation
+from emofuse.progress import bar, in_threads, say
+from emofuse.project import Project
+from emofuse.provenance import PACKAGE, code_version, library_versions
+from emofuse.settings import MODALITIES, Settings
+
+GROUP = "index"
+FILES = ("video", "audio", "text", "labels", "problems", "corpus")
+
+
+def is_demo(project: Project, settings: Settings) -> bool:
+    """A folder of the user's own that is named `demo` wins over the synthetic corpus."""
+    own = project.resolve("demo")
+    return settings.data == "demo" and not (
+        any(own.glob("[Mm]anifest.*")) or (settings.layout != "manifest" and own.is_dir())
+    )
+
+
+def corpus_folder(project: Project, settings: Settings) -> Path:
+    if not is_demo(project, settings):
+        return project.resolve(settings.data)
+    folder = Store(project.store).folder("demo", code_version("corpus.demo"))
+    if not (folder / "manifest.csv").exists():
+        from emofuse.corpus import demo
+
+        demo.generate(folder)
+    return folder
+
+
+def write_index(project: Project, settings: Settings, before_hashing: Callable[[list[str]], None]) -> Any:
+    """Write the index and return its summary. `before_hashing` is told the corpus's modalities, and may stop the run."""
+    root = corpus_folder(project, settings)
+    layouts = [f"corpus.layouts.{path.stem}" for path in sorted((PACKAGE / "corpus" / "layouts").glob("*.py"))]
+    code = (
+        code_version("corpus.index", "corpus.layouts.__init__", *layouts),
+        code_version("stages.ingest", imports=False),
+    )
+    used = settings.model_dump(include={"layout", "corpus", "splits"})
+    chosen = [bool(settings.names(modality)) for modality in MODALITIES]
+    key = fingerprint(str(root), used, chosen, settings.transcripts.transcribe, code)
+    if not _restore(Store(project.store), key, root, project.index):
+        _build(project, settings, root, key, before_hashing)
+    return index.read(project.index / "corpus.json")
+
+
+def run(project: Project, settings: Settings) -> None:
+    registry.all_chosen(settings)
+    corpus = write_index(project, settings, lambda modalities: _write_setup(project, settings, modalities, False))
+    _write_setup(project, settings, corpus["modalities"], corpus["synthetic"])
+    # Extraction sees the labels only if something is fitted to them. Otherwise relabelling just retrains.
+    for modality in MODALITIES:
+        fitted = any(spec.fitted != "no" for spec in registry.chosen(settings, modality))
+        write_bytes(
+            project.index / "fitting" / f"{modality}.json",
+            (project.index / "labels.json").read_bytes() if fitted else b"[]\n",
+        )
+    say(f"{corpus['clips']:,} clips{' (synthetic demo data)' if corpus['synthetic'] else ''}")
+    for modality in MODALITIES:
+        if settings.names(modality) and modality not in corpus["modalities"]:
+            say(f"The corpus has no {modality}, so that modality is skipped.")
+    if corpus["overlaps"]:
+        say(audit.describe(corpus["overlaps"]))
+
+
+def _restore(store: Store, key: str, root: Path, folder: Path) -> bool:
+    if not (entry := store.get(GROUP, key)):
+        return False
+    arrays, _ = entry
+    watched = arrays["watched"].tobytes().decode(errors="surrogateescape").split("\0")
+    if not np.array_equal(signatures(root, watched), arrays["signatures"]):
+        return False
+    for name in FILES:
+        write_bytes(folder / f"{name}.json", arrays[name].tobytes())
+    return True
+
+
+def _build(
+    project: Project, settings: Settings, root: Path, key: str, before_hashing: Callable[[list[str]], None]
+) -> None:
+    store, started = Store(project.store), time.time_ns()
+    folder = Folder(root, settings.corpus)
+    clips = read_clips(folder, settings.layout)
+    sounds = any(clip.audio or clip.video for clip in clips)
+    has = {"video": any(clip.video for clip in clips), "audio": sounds, "text": any(clip.text for clip in clips)}
+    before_hashing([modality for modality in has if has[modality]])
+    found = index.survey(folder, clips, lambda paths: digest_files(store, root, paths))
+    index.write(project.index, found, settings, is_demo(project, settings))
+
+    watched = sorted(folder.watched)
+    stats = np.array(signatures(root, watched))
+    if stats[:, 0].max() < started - SETTLED_NS:
+        contents = {name: (project.index / f"{name}.json").read_bytes() for name in FILES}
+        contents["watched"] = "\0".join(watched).encode(errors="surrogateescape")
+        store.put(
+            GROUP, key, {name: np.frombuffer(data, np.uint8) for name, data in contents.items()} | {"signatures": stats}
+        )
+
+
+def digest_files(store: Store, root: Path, paths: list[str]) -> dict[str, str]:
+    """Hash the files that are new or changed. Those that can't be read are left out."""
+    key, settled = fingerprint("digests", str(root)), time.time_ns() - SETTLED_NS
+    known = entry[1] if (entry := store.get(GROUP, key)) else {}
+    stats = {path: list(signature) for path, signature in zip(paths, signatures(root, paths), strict=True)}
+    digests = {path: known[path][0] for path in paths if path in known and known[path][1] == stats[path]}
+    changed = [path for path in paths if path not in digests]
+
+    def digest(path: str) -> str | None:
+        try:
+            return file_digest(root / path)
+        except OSError:
+            return None
+
+    if changed:
+        with bar(len(changed), "hashing", "file") as progress:
+            for path, value in zip(changed, in_threads(digest, changed), strict=True):
+                digests |= {path: value} if value else {}
+                progress.update()
+        store.put(
+            GROUP, key, {}, {path: [value, stats[path]] for path, value in digests.items() if stats[path][0] < settled}
+        )
+    return digests
+
+
+def _write_setup(project: Project, settings: Settings, modalities: list[str], synthetic: bool) -> None:
+    """Put what DVC can't see (library versions, weights) into files, so that a change in it reruns the right stages."""
+    store, setup = Store(project.store), project.index / "setup"
+    for modality in MODALITIES:
+        specs = registry.chosen(settings, modality) if modality in modalities else []
+        preparation = Preparation.of(modality, settings, project.root, store.digest).identity if specs else None
+        write_json(setup / f"{KINDS[modality]}.json", preparation)
+        extractors = [asdict(spec) | identity(spec, locate(spec, project.root, store.digest)) for spec in specs]
+        tuning = any(spec.fitted == "labels" for spec in specs) and settings.tuning.model_dump()
+        write_json(setup / f"{modality}.json", {"extractors": extractors, "tuning": tuning, **library_versions("h5py")})
+    code = code_version("cache.hdf5", "corpus.dialogues")
+    write_json(
+        setup / "training.json",
+        {"synthetic": synthetic, "code": code, **library_versions("torch", "numpy", "scipy", "scikit-learn")},
+    )
