@@ -1,10 +1,12 @@
 """params.yaml as typed, validated settings. The comments in params.yaml explain each one."""
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from emofuse.errors import UserError, suggest
 
@@ -146,7 +148,7 @@ class Settings(Section):
                 section = section.setdefault(part, {})
                 if not isinstance(section, dict):
                     raise UserError(f"'{name}' is not a param: '{part}' has no settings under it.")
-            section[last] = value
+            section[last] = deepcopy(value)
         return validate(values)
 
 
@@ -182,4 +184,4 @@ def _section_at(place: list[str]) -> type[BaseModel]:
     section: Any = Settings
     for part in place:
         section = get_args(section)[1] if get_origin(section) is dict else section.model_fields[part].annotation
-    return section  # type: ignore[no-any-return]
+    return section

@@ -72,5 +72,6 @@ def download(name: str, revision: str | None) -> Path:
         cause = str(error).strip().splitlines()[0][:120]
     raise UserError(
         f"Can't get {name} from the Hugging Face hub ({cause}).\n"
-        f"Check the name, or download huggingface.co/{name} to a folder and give that folder as the `model` in params.yaml."
+        f"Check the name, or download huggingface.co/{name} to a folder and give "
+        "that folder as the `model` in params.yaml."
     )

@@ -107,7 +107,7 @@ def make_app(root: Path, settings: CorpusSettings, classes: list[str]) -> Flask:
     @app.get("/api/still/<path:name>")
     def still(name: str) -> Response:
         """A frame as a picture, for formats that the browser can't play."""
-        time = request.args.get("time", 0, float)
+        time = request.args.get("time", 0.0, float)
         frame = sampling.sample(media(name), 1, time, time + 1)[0]
         return Response(cv2.imencode(".jpg", frame[..., ::-1])[1].tobytes(), mimetype="image/jpeg")
 

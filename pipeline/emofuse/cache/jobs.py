@@ -44,7 +44,8 @@ class Job:
         spec = self.parts.spec
         if code_version(spec.module) != self.code:
             raise UserError(
-                "A worker runs other emofuse code than this project. Start it with the project's pipeline/ on PYTHONPATH."
+                "A worker runs other emofuse code than this project. Start it "
+                "with the project's pipeline/ on PYTHONPATH."
             )
         with _lock:
             extractor = _build(self.parts)
@@ -53,7 +54,8 @@ class Job:
         for position, features in extractor.run(clips):
             if not np.isfinite(features).all():
                 raise UserError(
-                    f"{spec.name} gave values that are not finite for clip '{items[position].source.id}'. Try `precision: float32`."
+                    f"{spec.name} gave values that are not finite for clip "
+                    f"'{items[position].source.id}'. Try `precision: float32`."
                 )
             done = Done(
                 len(features), extractor.problem(clips[position]) if len(features) else "nothing in it can be read"

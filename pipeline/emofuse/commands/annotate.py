@@ -20,6 +20,7 @@ def run(arguments: Namespace) -> None:
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = make_server("127.0.0.1", arguments.port, app, threaded=True)
     say(
-        f"Open http://127.0.0.1:{server.server_port}/ to annotate {folder}. Every change is saved at once; Ctrl-C stops."
+        f"Open http://127.0.0.1:{server.server_port}/ to annotate {folder}. "
+        "Every change is saved at once; Ctrl-C stops."
     )
     server.serve_forever()

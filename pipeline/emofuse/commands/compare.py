@@ -25,8 +25,10 @@ def run(arguments: Namespace) -> None:
     first, second = ({(row["id"], row["label"]) for row in rows} for rows in (base, other))
     if first != second:
         raise UserError(
-            f"{names[0]} and {names[1]} were scored on different test rows ({len(first):,} and {len(second):,}, of which "
-            f"{len(first & second):,} agree in id and label), so they can't be paired. Run both on the same corpus and split."
+            f"{names[0]} and {names[1]} were scored on different test rows "
+            f"({len(first):,} and {len(second):,}, of which "
+            f"{len(first & second):,} agree in id and label), so they can't be "
+            "paired. Run both on the same corpus and split."
         )
     models = [model for model in ORDER if model in base[0] and model in other[0] and model != "majority"]
     classes = {label: n for n, label in enumerate(sorted({row[c] for row in base + other for c in ("label", *models)}))}
@@ -49,6 +51,7 @@ def run(arguments: Namespace) -> None:
     ]
     synthetic = "synthetic " * ('"synthetic"' in read_output(project, names[1], "reports/metrics.json"))
     say(
-        f"Weighted F1 in percent on {len(base):,} {synthetic}clips in {groups.max() + 1:,} groups. p has Holm's correction."
+        f"Weighted F1 in percent on {len(base):,} {synthetic}clips in "
+        f"{groups.max() + 1:,} groups. p has Holm's correction."
     )
     say(as_text(["model", *names, "change", "95% interval", "p", ""], rows))

@@ -31,7 +31,8 @@ def run(arguments: Namespace) -> None:
             [model, percent(old), percent(new), percent(change, signed=True), "regression" if model in worse else ""]
         )
     say(
-        f"### Weighted F1{' on synthetic data' * synthetic}\n\n{as_markdown(['model', base, 'now', 'change', ''], rows)}"
+        "### Weighted "
+        f"F1{' on synthetic data' * synthetic}\n\n{as_markdown(['model', base, 'now', 'change', ''], rows)}"
     )
     if not before:
         say("The base has no metrics, so there is nothing to compare with.\n")
@@ -60,7 +61,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for name, value in values.items():
         flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {f"{prefix}{name}": str(value)}
     return flat

@@ -28,5 +28,6 @@ def run(arguments: Namespace) -> None:
     ]
     say(as_text(["modality", "name", "width", "source", "licence", "weights"], rows, left=6))
     say(
-        f"\nAdd {registry.TUNED} to a text transformer's name to fine-tune it. A run that lacks weights says how to get them."
+        f"\nAdd {registry.TUNED} to a text transformer's name to fine-tune it. A "
+        "run that lacks weights says how to get them."
     )

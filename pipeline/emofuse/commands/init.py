@@ -57,7 +57,8 @@ def _install(folder: Path, files: dict[str, Path]) -> None:
     present = {name: file_digest(folder / name) for name in before | after if (folder / name).exists()}
     if edited := [name for name, digest in present.items() if digest not in (before.get(name), after.get(name))]:
         raise UserError(
-            f"These files in {folder} hold edits, so nothing was changed: {', '.join(edited)}.\nMove them away or undo the edits, and run this again."
+            f"These files in {folder} hold edits, so nothing was changed: "
+            f"{', '.join(edited)}.\nMove them away or undo the edits, and run this again."
         )
     for name in present.keys() - after.keys():
         (folder / name).unlink()

@@ -3,6 +3,7 @@
 import json
 from argparse import Namespace
 from dataclasses import asdict
+from itertools import zip_longest
 from pathlib import Path
 
 from emofuse.corpus.tables import read_text
@@ -28,9 +29,7 @@ def run(arguments: Namespace) -> None:
     from emofuse.inference.model import Model
 
     model = Model(Path(arguments.model or Project.find().models), arguments.transcribe)
-    predictions = model.predict_many(
-        Utterance(file, text) for file, text in zip(files or [None] * len(texts), texts, strict=True)
-    )
+    predictions = model.predict_many(Utterance(file, text) for text, file in zip_longest(texts, files))
     if model.synthetic:
         warn("This model was trained on synthetic demo data, so its answers say nothing about real people.")
     if arguments.json:

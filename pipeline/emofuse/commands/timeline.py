@@ -26,9 +26,11 @@ def run(arguments: Namespace) -> None:
     predictions = model.predict_many(turns, dialogue=True)
     if not any(prediction.label for prediction in predictions):
         raise UserError(
-            f"No turn holds anything that this model reads ({', '.join(model.modalities)}). Try --subtitles or --transcribe."
+            "No turn holds anything that this model reads "
+            f"({', '.join(model.modalities)}). Try --subtitles or --transcribe."
         )
     timeline.write(model, list(zip(turns, predictions, strict=True)), file.name, *outputs)
     say(
-        f"{len(turns):,} turns{' (a model trained on synthetic data)' * model.synthetic}. Wrote {', '.join(map(str, outputs))}"
+        f"{len(turns):,} "
+        f"turns{' (a model trained on synthetic data)' * model.synthetic}. Wrote {', '.join(map(str, outputs))}"
     )

@@ -84,7 +84,8 @@ def check_failures(failed: list[Problem], total: int, settings: Settings) -> Non
         raise UserError(
             f"{len(failed):,} of {total:,} {first.modality} files failed, above corpus.max_failed "
             f"({settings.corpus.max_failed:.0%}). The first, clip '{first.id}': {first.problem}.\n"
-            f"Fix the files (`emofuse check` lists them) or set `{first.modality}: []`. `dvc checkout` restores earlier results."
+            f"Fix the files (`emofuse check` lists them) or set `{first.modality}: "
+            "[]`. `dvc checkout` restores earlier results."
         )
 
 

@@ -27,7 +27,8 @@ def assign(clips: list[Clip], content: dict[str, Hashable], settings: SplitSetti
         by_split = {split: [clip for clip in labelled if clip.split == split] for split in ("train", "dev", "test")}
         if not by_split["test"]:
             raise UserError(
-                "No labelled clip is in the test split. Mark some as test, or set corpus.columns.split to null to cross-validate."
+                "No labelled clip is in the test split. Mark some as test, or set "
+                "corpus.columns.split to null to cross-validate."
             )
         groups = {id: group for side in by_split.values() for id, group in _loosest_groups(side, content).items()}
         roles = {clip.id: {"train": TRAIN, "dev": DEV, "test": TEST}[clip.split] for clip in labelled}
@@ -59,9 +60,11 @@ def assign(clips: list[Clip], content: dict[str, Hashable], settings: SplitSetti
 
 def _check_classes(training: list[Clip]) -> None:
     classes = sorted({clip.label for clip in training})
-    if len(classes) < 2 or len(training) < 4:
+    if len(classes) < 2 or len(training) < 3:
         found = f"{len(training)} labelled training clips, in {len(classes)} classes"
-        raise UserError(f"The corpus has {found}. It needs at least four, in two classes: check its labels and splits.")
+        raise UserError(
+            f"The corpus has {found}. It needs at least three, in two classes: check its labels and splits."
+        )
     if len(classes) > limits.CLASSES:
         raise UserError(
             f"The labels form {len(classes):,} classes, above the limit of {limits.CLASSES}. "

@@ -86,7 +86,7 @@ def run(project: Project, variants: list[Settings], stage: str) -> list[Evaluati
     sharing = defaultdict(list)
     for number, settings in enumerate(variants):
         sharing[_feature_params(settings)].append(number)
-    evaluations = {}
+    evaluations: dict[int, Evaluation] = {}
     for numbers in sharing.values():
         with _features(project, [variants[number] for number in numbers]) as corpus:
             wanted = {number: _design(stage, variants[number], corpus) for number in numbers}

@@ -33,7 +33,8 @@ def locate(spec: Spec, root: Path, digest: weights.Digest, revision: str | None 
         if not (path / "saved_model.pb").is_file():
             address = f"https://tfhub.dev/google/{spec.code.partition(':')[2].lower()}/1?tf-hub-format=compressed"
             raise UserError(
-                f"The weights of {spec.name} are missing. Download {address}\nand unpack the .tar.gz into {path}, {elsewhere}"
+                f"The weights of {spec.name} are missing. Download {address}\nand "
+                f"unpack the .tar.gz into {path}, {elsewhere}"
             )
     elif not path.is_file():
         raise UserError(f"The vectors of {spec.name} are missing. Download {GLOVE}\nand save it as {path}, {elsewhere}")

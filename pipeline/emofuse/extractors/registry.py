@@ -19,37 +19,90 @@ TFHUB: dict[str, Any] = {"origin": "tfhub", "libraries": ("tensorflow",)}
 SMILE: dict[str, Any] = {"licence": "non-commercial, with its features", "libraries": ("opensmile",)}
 WORDS: dict[str, Any] = {"libraries": ("gensim",), "encoder": "words"}
 
-# fmt: off
-BUILT_IN = {spec.name: spec for spec in (
-    Spec("dinov2", "video", "encoders:PatchGrid", 3072, APACHE, model="facebook/dinov2-small", layers=(5, 6, 7), side=168, grid=4, **TRANSFORMER),
-    Spec("resnet50", "video", "encoders:Pooled", 2048, APACHE, model="microsoft/resnet-50", side=224, **CONVOLUTIONAL),
-    Spec("vit", "video", "encoders:Pooled", 768, APACHE, model="google/vit-base-patch16-224", side=224, **TRANSFORMER),
-    Spec("deepface", "video", "faces:FaceModel", 4096, "its source's terms", model="DeepFace", **FACE),
-    Spec("facenet", "video", "faces:FaceModel", 128, "its source's terms", model="Facenet", **FACE),
-    Spec("openface", "video", "faces:FaceModel", 128, "its source's terms", model="OpenFace", **FACE),
-
-    Spec("whisper", "audio", "whisper:Whisper", 5120, APACHE, model="openai/whisper-base", layers=(0, 2, 3, 4, 5), **TRANSFORMER),
-    Spec("wav2vec2", "audio", "wav2vec2:Wav2Vec2", 4608, APACHE, model="facebook/wav2vec2-base-960h", layers=(2, 4, 6), **TRANSFORMER),
-    Spec("handcrafted", "audio", "handcrafted:Handcrafted", 80, OURS, libraries=("librosa",), encoder="ann"),
-    Spec("spectrogram", "audio", "spectrogram:Spectrogram", 64, OURS, libraries=("librosa",), encoder="image", side=64),
-    Spec("deepspectrum", "audio", "deepspectrum:DeepSpectrum", 1536, APACHE, "hub", "timm/inception_resnet_v2.tf_in1k", ("torch", "librosa", "matplotlib"), HALF),
-    Spec("yamnet", "audio", "tfhub:Yamnet", 1024, APACHE, model="weights/yamnet", **TFHUB),
-    Spec("vggish", "audio", "tfhub:Vggish", 128, APACHE, model="weights/vggish", **TFHUB),
-    Spec("opensmile", "audio", "smile:MnnSet", 49, **SMILE),
-    Spec("egemaps", "audio", "smile:Egemaps", 88, **SMILE),
-    Spec("compare", "audio", "smile:Compare", 6373, **SMILE),
-
-    Spec("xlmr", "text", "encoders:Encoder", 768, MIT, model="FacebookAI/xlm-roberta-base", **TEXT),
-    Spec("roberta", "text", "encoders:Encoder", 768, MIT, model="FacebookAI/roberta-base", **TEXT),
-    Spec("mbert", "text", "encoders:Encoder", 768, APACHE, model="google-bert/bert-base-multilingual-cased", **TEXT),
-    Spec("banglabert1", "text", "encoders:Encoder", 768, MIT, model="sagorsarker/bangla-bert-base", **TEXT),
-    Spec("banglabert2", "text", "encoders:Encoder", 768, "CC BY-NC-SA 4.0", model="csebuetnlp/banglabert", **TEXT),
-    Spec("word2vec", "text", "word_vectors:Word2Vec", 100, OURS, fitted="text", **WORDS),
-    Spec("fasttext", "text", "word_vectors:FastText", 100, OURS, fitted="text", **WORDS),
-    Spec("glove", "text", "word_vectors:Glove", 300, "PDDL-1.0", "glove", "weights/glove.42B.300d.zip", **WORDS),
-    Spec("ngrams", "text", "ngrams:Ngrams", 4096, OURS, libraries=("scikit-learn",), fitted="text"),
-)}
-# fmt: on
+BUILT_IN = {
+    spec.name: spec
+    for spec in (
+        Spec(
+            "dinov2",
+            "video",
+            "encoders:PatchGrid",
+            3072,
+            APACHE,
+            model="facebook/dinov2-small",
+            layers=(5, 6, 7),
+            side=168,
+            grid=4,
+            **TRANSFORMER,
+        ),
+        Spec(
+            "resnet50", "video", "encoders:Pooled", 2048, APACHE, model="microsoft/resnet-50", side=224, **CONVOLUTIONAL
+        ),
+        Spec(
+            "vit", "video", "encoders:Pooled", 768, APACHE, model="google/vit-base-patch16-224", side=224, **TRANSFORMER
+        ),
+        Spec("deepface", "video", "faces:FaceModel", 4096, "its source's terms", model="DeepFace", **FACE),
+        Spec("facenet", "video", "faces:FaceModel", 128, "its source's terms", model="Facenet", **FACE),
+        Spec("openface", "video", "faces:FaceModel", 128, "its source's terms", model="OpenFace", **FACE),
+        Spec(
+            "whisper",
+            "audio",
+            "whisper:Whisper",
+            5120,
+            APACHE,
+            model="openai/whisper-base",
+            layers=(0, 2, 3, 4, 5),
+            **TRANSFORMER,
+        ),
+        Spec(
+            "wav2vec2",
+            "audio",
+            "wav2vec2:Wav2Vec2",
+            4608,
+            APACHE,
+            model="facebook/wav2vec2-base-960h",
+            layers=(2, 4, 6),
+            **TRANSFORMER,
+        ),
+        Spec("handcrafted", "audio", "handcrafted:Handcrafted", 80, OURS, libraries=("librosa",), encoder="ann"),
+        Spec(
+            "spectrogram",
+            "audio",
+            "spectrogram:Spectrogram",
+            64,
+            OURS,
+            libraries=("librosa",),
+            encoder="image",
+            side=64,
+        ),
+        Spec(
+            "deepspectrum",
+            "audio",
+            "deepspectrum:DeepSpectrum",
+            1536,
+            APACHE,
+            "hub",
+            "timm/inception_resnet_v2.tf_in1k",
+            ("torch", "librosa", "matplotlib"),
+            HALF,
+        ),
+        Spec("yamnet", "audio", "tfhub:Yamnet", 1024, APACHE, model="weights/yamnet", **TFHUB),
+        Spec("vggish", "audio", "tfhub:Vggish", 128, APACHE, model="weights/vggish", **TFHUB),
+        Spec("opensmile", "audio", "smile:MnnSet", 49, **SMILE),
+        Spec("egemaps", "audio", "smile:Egemaps", 88, **SMILE),
+        Spec("compare", "audio", "smile:Compare", 6373, **SMILE),
+        Spec("xlmr", "text", "encoders:Encoder", 768, MIT, model="FacebookAI/xlm-roberta-base", **TEXT),
+        Spec("roberta", "text", "encoders:Encoder", 768, MIT, model="FacebookAI/roberta-base", **TEXT),
+        Spec(
+            "mbert", "text", "encoders:Encoder", 768, APACHE, model="google-bert/bert-base-multilingual-cased", **TEXT
+        ),
+        Spec("banglabert1", "text", "encoders:Encoder", 768, MIT, model="sagorsarker/bangla-bert-base", **TEXT),
+        Spec("banglabert2", "text", "encoders:Encoder", 768, "CC BY-NC-SA 4.0", model="csebuetnlp/banglabert", **TEXT),
+        Spec("word2vec", "text", "word_vectors:Word2Vec", 100, OURS, fitted="text", **WORDS),
+        Spec("fasttext", "text", "word_vectors:FastText", 100, OURS, fitted="text", **WORDS),
+        Spec("glove", "text", "word_vectors:Glove", 300, "PDDL-1.0", "glove", "weights/glove.42B.300d.zip", **WORDS),
+        Spec("ngrams", "text", "ngrams:Ngrams", 4096, OURS, libraries=("scikit-learn",), fitted="text"),
+    )
+}
 
 
 def known(settings: Settings) -> dict[str, Spec]:

@@ -9,7 +9,10 @@ from emofuse.extractors.text.passages import Turn
 from emofuse.prepare.transcripts import Transcript
 from emofuse.prepare.waveforms import RATE, Waveform
 
-TEXT = "Oh no, I can't believe that you did it again! Why? We were so happy in 2019, and now it's over. আজ আমার মন খুব খারাপ, কিন্তু কাল অনেক আনন্দ হবে।"
+TEXT = (
+    "Oh no, I can't believe that you did it again! Why? We were so happy in 2019, and now it's over. "
+    "আজ আমার মন খুব খারাপ, কিন্তু কাল অনেক আনন্দ হবে।"
+)
 
 
 def sample(spec: Spec) -> Any:

@@ -59,9 +59,9 @@ class Model:
         )
 
     def _extractor(self, made_by: dict[str, Any]) -> Extractor:
-        spec = Spec(
-            **{name: tuple(value) if isinstance(value, list) else value for name, value in made_by["spec"].items()}
-        )
+        layers = made_by["spec"]["layers"]
+        lists = {name: tuple(made_by["spec"][name]) for name in ("libraries", "precisions")}
+        spec = Spec(**made_by["spec"] | lists | {"layers": layers and tuple(layers)})
         trained = made_by["extractor"]
         root = self._root if (self._root / spec.model).exists() else Path.cwd()
         weights = locate(spec, root, file_digest, trained["weights"])
@@ -71,7 +71,8 @@ class Model:
             )
         if code_version(spec.module) != trained["code"]:
             warn(
-                f"{spec.name}'s code has changed since this model was trained. `python pipeline predict` in its project runs the old code."
+                f"{spec.name}'s code has changed since this model was trained. `python "
+                "pipeline predict` in its project runs the old code."
             )
         runtime = hardware.runtime_for(
             spec.precisions, lambda: hardware.detect("float32" if trained["precision"] == "float32" else "auto")

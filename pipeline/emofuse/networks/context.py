@@ -1,6 +1,6 @@
 """Reading a turn in the light of the turns around it."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import nn
@@ -34,7 +34,7 @@ class DialogueContext(nn.Module):
             return turns
         readings = []
         for reader, order in zip(self.readers, threads, strict=True):
-            ahead, *back = reader  # type: ignore[misc]
+            ahead, *back = cast(list[nn.LSTM], reader)
             mask, rows = order >= 0, turns[order]
             states = both_ways(ahead, back[0], rows, mask) if back else ahead(rows)[0]
             readings.append(states.new_zeros(len(turns), states.shape[2]).index_put((order[mask],), states[mask]))

@@ -31,7 +31,7 @@ class Fuse(nn.Module):
 
 
 class AttentionFusion(nn.Module):
-    """Normalise each modality, attend pair by pair, fuse, classify. With one modality it is that modality's classifier."""
+    """Normalise each modality, attend pair by pair, fuse, classify. With one modality, it is a unimodal classifier."""
 
     def __init__(self, plan: Blueprint) -> None:
         super().__init__()

@@ -6,7 +6,7 @@ import torch
 
 
 class Sequence(NamedTuple):
-    """`rows` is (clips, steps, width). `shares` (clips, steps) weighs each step in a clip's mean, and is 0 on padding."""
+    """`rows` is (clips, steps, width). `shares` (clips, steps) weighs each step in the mean: 0 on padding."""
 
     rows: torch.Tensor
     shares: torch.Tensor

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -99,7 +100,7 @@ def seek(media: InputContainer, stream: Stream, seconds: float) -> None:
         media.seek(int(seconds / stream.time_base), stream=stream)
 
 
-def packet_end(packet: av.Packet) -> float:
+def packet_end(packet: "av.Packet[Any]") -> float:
     if packet.pts is None or packet.time_base is None:
         return 0.0
     return float((packet.pts + (packet.duration or 0)) * packet.time_base)

@@ -124,6 +124,6 @@ def _decode_all(path: Path, start: float, end: float) -> Iterator[tuple[float, a
 def _upright(frame: av.VideoFrame, stream: av.VideoStream) -> np.ndarray:
     width = frame.width * float(stream.sample_aspect_ratio or 1)
     scale = min(LONGEST_SIDE / max(width, frame.height), 1)
-    size = {"width": max(round(width * scale), 1), "height": max(round(frame.height * scale), 1)}
-    pixels = frame.to_ndarray(format="rgb24", threads=1, **size)
+    width, height = max(round(width * scale), 1), max(round(frame.height * scale), 1)
+    pixels = frame.to_ndarray(format="rgb24", width=width, height=height, threads=1)
     return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))

@@ -47,8 +47,8 @@ def stream_sound(path: Path, start: float = 0, end: float = math.inf) -> Iterato
             frames: list[av.AudioFrame | None] = [f for f in packet.decode() if isinstance(f, av.AudioFrame)]
             for frame in frames if packet.size else [*frames, None]:
                 if position is None:
-                    timed = start and frame and frame.pts is not None
-                    position = round((frame.time - origin(media)) * RATE) if timed and frame else 0
+                    time = frame.time if start and frame else None
+                    position = 0 if time is None else round((time - origin(media)) * RATE)
                 try:
                     blocks = resampler.resample(frame)
                 except ValueError:  # the rate or the channels changed midway, as in broadcast recordings

@@ -104,15 +104,20 @@ def _browser(models: Models, facts: CorpusFacts, strip: Callable[[str], str] | N
     for place in np.lexsort((-sure["fusion"], fusion.answers == truth.labels))[:BROWSED].tolist():
         row = truth.rows[place]
         text = facts.texts.get(row.id, "")[:TEXT_CHARACTERS] if strip else ""
-        clips.append({
-            "id": row.id,
-            "speaker": row.speaker,
-            "label": int(truth.labels[place]),
-            "text": f"{text} (machine-made)" if text and row.id in facts.facts["text"] else text,
-            "strip": strip(row.id) if strip else "",
-            "answers": [[int(model.answers[place]), int(sure[name][place])] for name, model in models.items()],
-            "attention": [(100 * weights[truth.positions[place]]).round().astype(int).tolist() for weights in attention.values()],
-        })  # fmt: skip
+        clips.append(
+            {
+                "id": row.id,
+                "speaker": row.speaker,
+                "label": int(truth.labels[place]),
+                "text": f"{text} (machine-made)" if text and row.id in facts.facts["text"] else text,
+                "strip": strip(row.id) if strip else "",
+                "answers": [[int(model.answers[place]), int(sure[name][place])] for name, model in models.items()],
+                "attention": [
+                    (100 * weights[truth.positions[place]]).round().astype(int).tolist()
+                    for weights in attention.values()
+                ],
+            }
+        )
     return {
         "classes": truth.classes,
         "models": list(models),

@@ -1,4 +1,4 @@
-"""The `ingest` stage: from a corpus to the clip index. It runs every time, so an unchanged corpus costs one `stat` a file."""
+"""The `ingest` stage: from a corpus to the clip index. An unchanged corpus costs one `stat` a file."""
 
 import time
 from collections.abc import Callable
@@ -46,7 +46,7 @@ def corpus_folder(project: Project, settings: Settings) -> Path:
 
 
 def write_index(project: Project, settings: Settings, before_hashing: Callable[[list[str]], None]) -> Any:
-    """Write the index and return its summary. `before_hashing` is told the corpus's modalities, and may stop the run."""
+    """Write the index and return its summary. `before_hashing` is told the modalities, and may stop the run."""
     root = corpus_folder(project, settings)
     layouts = [f"corpus.layouts.{path.stem}" for path in sorted((PACKAGE / "corpus" / "layouts").glob("*.py"))]
     code = (

@@ -36,7 +36,8 @@ def run(project: Project, settings: Settings) -> None:
     write_text(project.reports / "index.html", page.render(models, facts, sentence, strips))
     problems = f" {len(facts.problems):,} problems are listed in reports/problems.csv." if facts.problems else ""
     say(
-        f"\n{outputs.closing_table(models, facts.summary['synthetic'])}\n\n{sentence}\nThe report is reports/index.html.{problems}"
+        f"\n{outputs.closing_table(models, facts.summary['synthetic'])}\n\n{sentence}\nThe "
+        f"report is reports/index.html.{problems}"
     )
 
 

@@ -9,7 +9,7 @@ TEMPERATURE_PULL = 20  # holds a temperature near 1 where dev rows are few
 
 
 def blend(scores: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How far to trust each of (clips, probes, classes) unseen scores, and the biases. A useless probe gets no weight."""
+    """How far to trust each of (clips, probes, classes) unseen scores, and the biases. A useless probe gets 0."""
     probes, truth = scores.shape[1], np.eye(scores.shape[2])[labels]
     prior = np.log((counts + 0.5) / (counts + 0.5).sum())
 

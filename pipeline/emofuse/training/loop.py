@@ -77,7 +77,7 @@ class Trainer:
             targets = torch.from_numpy(self.targets[positions]).to(self.device)
             loss = functional.cross_entropy(logits, targets, ignore_index=-1, reduction="sum")
             optimiser.zero_grad()
-            (loss / size).backward()  # type: ignore[no-untyped-call]
+            (loss / size).backward()
             optimiser.step()
             total += loss.detach()
         return float(total) / len(self.fold.train)

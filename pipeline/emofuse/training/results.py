@@ -45,7 +45,7 @@ class Result:
             "probabilities": self.probabilities,
             "dev": self.dev,
             "dev_rows": self.dev_rows,
-            "notes": notes,
+            "json": notes,
             **named,
         }
 
@@ -53,7 +53,7 @@ class Result:
     def of(cls, arrays: dict[str, np.ndarray]) -> "Result":
         attention = {name.partition(".")[2]: arrays[name] for name in sorted(arrays) if name.startswith("attention.")}
         return cls(
-            arrays["probabilities"], arrays["dev"], arrays["dev_rows"], json.loads(arrays["notes"].tobytes()), attention
+            arrays["probabilities"], arrays["dev"], arrays["dev_rows"], json.loads(arrays["json"].tobytes()), attention
         )
 
     def write(self, stage: Path, name: str) -> None:

@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 
 
 def save_model(folder: Path, name: str, outcome: Outcome, synthetic: bool) -> None:
-    tensors = {}
+    tensors: dict[str, np.ndarray] = {}
     for extractor, view in outcome.views.items():
         tensors |= {
             f"front.{extractor}.{part}": np.ascontiguousarray(values) for part, values in vars(view.front).items()

@@ -34,7 +34,8 @@ def _train(model: Any, name: str, examples: Examples) -> Any:
     model.build_vocab(sentences)
     if not len(model.wv):
         raise UserError(
-            f"{name} finds no word that the training texts use {model.min_count} times. Choose a pretrained text extractor."
+            f"{name} finds no word that the training texts use {model.min_count} "
+            "times. Choose a pretrained text extractor."
         )
     model.train(sentences, total_examples=len(sentences), epochs=model.epochs)
     return model

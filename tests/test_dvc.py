@@ -1,0 +1,108 @@
+"""The pipeline as users drive it. The tests share one project, and each leaves it as committed."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from projects import new_project, shell
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, tiny, small_corpus):
+    top = tmp_path_factory.mktemp("dvc")
+    shutil.copytree(small_corpus, top / "corpus")
+    shop = new_project(top / "project", tiny | {"data": "../corpus", "seeds": 1})
+    shell(shop.folder, "git", "branch", "--move", "main")
+    shell(shop.folder, "dvc", "repro")
+    shell(shop.folder, "git", "add", "--all")
+    shell(shop.folder, "git", "commit", "--message", "Reproduce")
+    return shop.folder
+
+
+@pytest.fixture
+def project(built):
+    yield built
+    shell(built, "git", "checkout", "--force", "main")
+    shell(built, "dvc", "checkout", "--force")
+
+
+def ran(output):
+    return re.findall(r"Running stage '(.*)'", output)
+
+
+def test_only_what_changed_runs_again(project):
+    assert ran(shell(project, "dvc", "repro")) == ["ingest"]
+    assert shell(project, "git", "status", "--short") == ""
+    assert str(project.parent) not in (project / "dvc.lock").read_text()
+    assert ran(shell(project, "dvc", "exp", "run", "-S", "fusion=hadamard")) == ["ingest", "fusion", "report"]
+    assert re.search(r"fusion +concat +hadamard", shell(project, "dvc", "params", "diff"))
+    shell(project, "dvc", "plots", "diff")
+    assert "confusion" in (project / "dvc_plots" / "index.html").read_text()
+    with (project / "pipeline" / "emofuse" / "networks" / "mnn.py").open("a") as file:
+        file.write("# edited\n")
+    assert ran(shell(project, "dvc", "repro")) == ["ingest", "unimodal", "fusion", "mnn"]
+
+
+def test_temp_and_queued_experiments_share_the_store_and_can_be_compared(project):
+    output = shell(project, "dvc", "exp", "run", "--temp", "--name", "three", "-S", "extractors.xlmr.layers=[1]")
+    assert "xlmr: 24 computed" in output and "extract@video" not in ran(output)
+    for name in ("sum", "average"):
+        shell(
+            project,
+            "dvc",
+            "exp",
+            "run",
+            "--queue",
+            "--name",
+            name,
+            "-S",
+            f"fusion={name}",
+            "-S",
+            "precision=float32",
+            "-S",
+            "video=[]",
+            "-S",
+            "audio=[]",
+        )
+    shell(project, "dvc", "exp", "run", "--run-all", "--jobs", "2")
+    try:
+        assert shell(project, "dvc", "queue", "status").count("Success") == 2
+    finally:
+        shell(project, "dvc", "queue", "stop")
+    assert len(list((project / ".emofuse" / "entries" / "xlmr").rglob("*.npz"))) >= 48
+    assert re.search(r"fusion +\d+\.\d +\d+\.\d +[+-]", shell(project, "python", "pipeline", "compare", "three", "sum"))
+
+    predictions = project / "reports" / "predictions.csv"
+    fewer = predictions.read_text().splitlines()[:-1]
+    predictions.unlink()
+    predictions.write_text("\n".join(fewer))
+    assert "different test rows" in shell(project, "python", "pipeline", "compare", "main", check=False).stderr
+
+
+def test_a_branch_that_worsens_a_score_fails_the_diff_in_a_shallow_clone(project, tmp_path):
+    shell(project, "git", "checkout", "-b", "worse")
+    shell(project, "dvc", "exp", "run", "-S", "network.probes=false", "-S", "training.learning_rate=0.000001")
+    shell(project, "git", "commit", "--all", "--message", "Hardly train")
+    shell(tmp_path, "git", "clone", "--depth=1", "--branch=worse", project.as_uri(), "clone")
+    result = shell(tmp_path / "clone", "python", "pipeline", "diff", "main", check=False)
+    assert result.returncode == 1
+    assert re.search(r"\| fusion \| [\d.]+ \| [\d.]+ \| -[\d.]+ \| regression", result.stdout)
+    assert "| network.probes | True | False |" in result.stdout
+    assert "regression" not in shell(tmp_path / "clone", "python", "pipeline", "diff", "main", "--margin", "1")
+    assert "base has no metrics" in shell(project, "python", "pipeline", "diff", "main~1")
+
+
+def test_a_colleague_with_the_features_and_no_media_can_ablate(project, tmp_path):
+    shell(tmp_path, "git", "clone", project, "colleague")
+    clone = tmp_path / "colleague"
+    for folder, verb in ((project, "push"), (clone, "pull")):
+        shell(folder, "dvc", "remote", "add", "--local", "--force", "--default", "shelf", tmp_path / "shelf")
+        shell(folder, "dvc", verb)
+    assert "fusion=hadamard" in shell(clone, "python", "pipeline", "ablate", "fusion")
+    shell(clone, "dvc", "freeze", "ingest")
+    assert ran(shell(clone, "dvc", "exp", "run", "-S", "fusion=sum")) == ["fusion", "report"]
+    assert json.loads((clone / "reports" / "metrics.json").read_text())["fusion"]["clips"] == 24

@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from skimage.data import astronaut
+
+import media
+from emofuse import limits
+from emofuse.errors import AbsentError, UnusableError
+from emofuse.prepare import faces, frames, sampling
+from emofuse.settings import FrameSettings
+
+
+def numbers(path, count=5, start=None, end=None):
+    return [media.number_of(frame) for frame in sampling.sample(path, count, start, end)]
+
+
+def counting(path, total, **options):
+    return media.write(path, [media.numbered(number) for number in range(total)], **options)
+
+
+@given(st.integers(1, 5000), st.integers(1, 64))
+def test_frame_numbers_follow_equation_1(total, count):
+    window = max(int(np.floor(total / count)), 1)
+    assert sampling.frame_numbers(total, count) == [step * window for step in range(min(count, total))]
+
+
+FORMATS = [
+    ("mp4", "libx264"),
+    ("mkv", "libx264"),
+    ("webm", "libvpx"),
+    ("webm", "libvpx-vp9"),
+    ("flv", "flv"),
+    ("avi", "mpeg4"),
+    ("avi", "libx264"),
+    ("ts", "libx264"),
+]
+
+
+@pytest.mark.parametrize(("suffix", "codec"), FORMATS)
+def test_frames_show_their_own_numbers(tmp_path, suffix, codec):
+    path = counting(tmp_path / f"a.{suffix}", 103, video=codec)
+    assert numbers(path) == [0, 20, 40, 60, 80]
+    assert numbers(path, 10) == list(range(0, 100, 10))
+    if (suffix, codec) != ("avi", "libx264"):  # AVI has no display times for reordered frames
+        assert numbers(path, 5, 5.3, 6.8) == [53, 56, 59, 62, 65]
+
+
+def test_a_variable_frame_rate_counts_real_frames(tmp_path):
+    assert numbers(counting(tmp_path / "a.mkv", 20, stamps=[n * n for n in range(20)])) == [0, 4, 8, 12, 16]
+
+
+def test_a_clip_of_fewer_frames_gives_what_it_has(tmp_path):
+    assert numbers(counting(tmp_path / "a.mp4", 2)) == [0, 1]
+
+
+def test_a_rotation_tag_is_applied(tmp_path):
+    sideways = np.ascontiguousarray(np.rot90(media.numbered(37)))
+    assert numbers(media.write(tmp_path / "a.mp4", [sideways] * 5, rotation=-90)) == [37] * 5
+
+
+@pytest.mark.parametrize("pixels", ["gray", "yuv420p10le", "yuv444p"])
+def test_odd_sizes_and_pixel_formats_become_rgb(tmp_path, pixels):
+    path = media.write(tmp_path / "a.mkv", [media.numbered(21, 161, 63)] * 5, video="ffv1", pixels=pixels)
+    found = frames.unpack(frames.prepare(path, FrameSettings(), None, None))
+    assert (found.shape, found.dtype, media.number_of(found[0])) == ((5, 224, 224, 3), np.uint8, 21)
+
+
+def test_colours_are_rgb(tmp_path):
+    path = media.write(tmp_path / "a.mp4", [np.full((64, 64, 3), (200, 30, 30), np.uint8)] * 5)
+    assert frames.unpack(frames.prepare(path, FrameSettings(), None, None)).mean((0, 1, 2)) == pytest.approx(
+        [200, 30, 30], abs=5
+    )
+
+
+def scene(*heads):
+    canvas = Image.new("RGB", (640, 360), (90, 90, 90))
+    for left, side in heads:
+        canvas.paste(Image.fromarray(astronaut()[30:210, 135:315]).resize((side, side)), (left, 40))
+    return np.asarray(canvas)
+
+
+@pytest.mark.parametrize("detector", ["haar", "opencv"])
+def test_the_first_frames_largest_face_is_followed(detector):
+    shots = [
+        scene((10, 220), (380, 150)),
+        scene((30, 200), (380, 250)),
+        scene((380, 250)),
+        scene((40, 200), (380, 250)),
+    ]
+    boxes, seen = faces.follow(shots, detector)
+    assert seen == 3
+    assert [box.x for box in boxes] == pytest.approx([120, 130, 130, 140], abs=15)
+
+
+def test_a_black_leader_is_not_passed_off_as_a_face(tmp_path):
+    path = media.write(tmp_path / "a.mp4", [np.zeros((360, 640, 3), np.uint8), *[scene((100, 220))] * 4])
+    prepared = frames.prepare(path, FrameSettings(), None, None)
+    assert prepared.notes["faces"] == 4
+    assert np.array_equal(*frames.unpack(prepared)[:2])
+
+
+def test_no_face_uses_the_whole_frame_or_masks(tmp_path):
+    path = counting(tmp_path / "a.mp4", 5)
+    assert "no face" in frames.prepare(path, FrameSettings(), None, None).notes["problems"][0]
+    with pytest.raises(AbsentError):
+        frames.prepare(path, FrameSettings(no_face="mask"), None, None)
+
+
+def test_a_long_clip_is_used_and_listed(tmp_path):
+    prepared = frames.prepare(counting(tmp_path / "a.mp4", 300, fps=1), FrameSettings(crop_faces=False), None, None)
+    assert [media.number_of(frame) for frame in frames.unpack(prepared)] == [0, 60, 120, 180, 240]
+    assert "300 s long" in prepared.notes["problems"][0]
+
+
+def test_cover_art_is_not_video(tmp_path):
+    path = media.write(
+        tmp_path / "a.mp3",
+        [media.numbered(1)],
+        media.voice(),
+        video="mjpeg",
+        pixels="yuvj420p",
+        audio="libmp3lame",
+        cover=True,
+    )
+    with pytest.raises(AbsentError, match="no video"):
+        numbers(path)
+
+
+@pytest.mark.parametrize(("suffix", "options"), [("mp4", None), ("mp4", {"movflags": "faststart"}), ("mkv", None)])
+def test_a_truncated_file_is_refused(tmp_path, suffix, options):
+    noise = np.random.default_rng(0).integers(0, 255, (60, 64, 64, 3), np.uint8)
+    path = media.write(tmp_path / f"a.{suffix}", noise, options=options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UnusableError):
+        numbers(path)
+
+
+@pytest.mark.parametrize(
+    "playlist",
+    ["ffconcat version 1.0\nfile real.ts\n", "#EXTM3U\n#EXT-X-TARGETDURATION:9\n#EXTINF:1,\nreal.ts\n#EXT-X-ENDLIST\n"],
+)
+@pytest.mark.parametrize("name", ["a.mp4", "a.m3u8"])
+def test_a_playlist_opens_no_other_file(tmp_path, playlist, name):
+    counting(tmp_path / "real.ts", 10)
+    (tmp_path / name).write_text(playlist)
+    with pytest.raises(UnusableError, match="self-contained"):
+        numbers(tmp_path / name)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("FRAME_PIXELS", 100), ("MEDIA_HOURS", 0.0001)])
+def test_past_a_limit_a_file_is_refused(tmp_path, monkeypatch, limit, value):
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(UnusableError, match="limit"):
+        numbers(counting(tmp_path / "a.mp4", 10))

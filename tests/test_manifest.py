@@ -1,0 +1,142 @@
+import csv
+import datetime
+import io
+import unicodedata
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from emofuse import limits
+from emofuse.corpus.folder import Folder
+from emofuse.corpus.layouts import read_clips
+from emofuse.corpus.times import parse_time
+from emofuse.errors import UserError
+from emofuse.settings import CorpusSettings
+
+CLEAN = 'id,text,label,split,start\n007,"Oh, no",joy,train,1.5\n8,NA,anger,dev,\n9,আমি ভালো,joy,test,62\n'
+
+
+def read(folder, content=None, name="manifest.csv", **settings):
+    if content is not None:
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_clips(Folder(folder, CorpusSettings(**settings)), "manifest")
+
+
+def test_values_are_kept_as_typed(tmp_path):
+    clips = read(tmp_path, CLEAN + "10,None,joy,train,\n11,null,joy,train,\n")
+    assert {c.id: c.text for c in clips} == {"007": "Oh, no", "8": "NA", "9": "আমি ভালো", "10": "None", "11": "null"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "id;text;label;split;start\n007;Oh, no;joy;train;1,5\n8;NA;anger;dev;\n9;আমি ভালো;joy;test;62\n",
+        "id\ttext\tlabel\tsplit\tstart\n007\tOh, no\tjoy\ttrain\t1.5\n8\tNA\tanger\tdev\n9\tআমি ভালো\tjoy\ttest\t62",
+        "sep=,\nMy corpus, spring\n,,,,\n" + CLEAN.replace("\n8", "\n\n,,,,\n8") + "Exported today\n",
+        ' ID , Text ,LABEL,Split ,start,,\n007 , "Oh, no" , Joy ,TRAIN, 0:01.5,,\n8,NA,ANGER,validation,,,\n9,আমি ভালো,JOY,Test,00:01:02,,\n',
+        CLEAN.replace("\n8", "\nid,text,label,split,start\n8").replace("dev", "val"),
+        'id,text,label,split,start\n9,আমি ভালো,joy,test,62\n8,NA,anger,valid,\n007,"Oh, no",joy,train,1.5\n',
+    ],
+)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
+    assert read(tmp_path, content) == read(tmp_path, CLEAN)
+
+
+def test_a_workbook_reads_as_it_is_shown(tmp_path):
+    expected = read(tmp_path, CLEAN)
+    (tmp_path / "manifest.csv").unlink()
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in (
+        ["Title"],
+        [],
+        CLEAN.split()[0].split(","),
+        [7, "Oh, no", "joy", "train", 1.5],
+        [8.0, "NA", "anger", "dev"],
+    ):
+        sheet.append(row)
+    sheet.append([9, "আমি ভালো", "joy", "test", datetime.time(0, 1, 2)])
+    sheet["A4"].number_format = "000"
+    book.save(tmp_path / "manifest.xlsx")
+    assert read(tmp_path) == expected
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_is_named_and_never_guessed(tmp_path, encoding):
+    content = "text,label\ncafé,joy\n".encode(encoding)
+    with pytest.raises(UserError, match=r"corpus\.encoding"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, encoding=encoding)[0].text == "café"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,text,label\na,x,joy\n\na,y,joy\n", "row 4: 'a' is already row 2"),
+        ("text,label,split\nx,joy,trian\n", "row 2: 'trian' is not a split. Did you mean 'train'"),
+        ("text,label,split\nx,joy,train\ny,joy,\n", "row 3: no split"),
+        ("text,emotion\nx,joy\n", "row 1: no 'label' column"),
+        ("id,label\nx,joy\n", "no video, audio or text column"),
+        ("text,label,Label\nx,a,b\n", "two columns are named"),
+        ("text,label\nOh, no,joy\n", "row 2: more cells"),
+        ('text,label\n"Oh no,joy\nfine,joy\n', "row 2: a cell opens with a quote"),
+        ("audio,label,start,end\na.wav,joy,5,2\n", "row 2: end"),
+        ('audio,label,start\na.wav,joy,"1,500"\n', "could be 1.500 or 1500"),
+        ("audio,label,start\na.wav,joy,soon\n", "row 2: start 'soon' is not a time"),
+        ("text,label,turn\nx,joy,first\n", "row 2: turn"),
+        ("text,label,speaker_id\nx,joy,1\n", "is 'speaker_id' the speaker column"),
+        ("", "is empty"),
+    ],
+)
+def test_an_error_names_the_file_and_row(tmp_path, content, message):
+    with pytest.raises(UserError, match=rf"manifest\.csv.*{message}"):
+        read(tmp_path, content)
+
+
+def test_columns_are_mapped_and_labels_merged_or_dropped(tmp_path):
+    content = "Utterance,Emotion,label\na,Calm,1\nb,neutral,2\nc,other,3\n"
+    clips = read(
+        tmp_path, content, columns={"text": "utterance", "label": "Emotion"}, labels={"calm": "Neutral", "other": None}
+    )
+    assert [(clip.text, clip.label) for clip in clips] == [("a", "neutral"), ("b", "neutral")]
+    with pytest.raises(UserError, match="Did you mean 'calm'"):
+        read(tmp_path, columns={"text": "utterance", "label": "Emotion"}, labels={"clam": None})
+
+
+def test_a_bangla_label_is_one_class_in_either_normal_form(tmp_path):
+    assert (
+        len({clip.label for clip in read(tmp_path, f"text,label\na,ক্রোধ\nb,{unicodedata.normalize('NFD', 'ক্রোধ')}\n")})
+        == 1
+    )
+
+
+def test_too_many_rows_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MANIFEST_ROWS", 2)
+    with pytest.raises(UserError, match="limit of 2 rows"):
+        read(tmp_path, CLEAN)
+
+
+@pytest.mark.parametrize(("cell", "seconds"), [("75.5", 75.5), ("1:15.5", 75.5), ("01:00:15,500", 3615.5), ("2 s", 2)])
+def test_times(cell, seconds):
+    assert parse_time(cell) == seconds
+
+
+TEXTS = st.text(st.sampled_from(list("ab ,;\"\t\n'আো😀")), min_size=1).map(lambda text: f"x{text}".strip())
+
+
+@given(
+    st.lists(TEXTS, min_size=1, max_size=5),
+    st.sampled_from(",;\t"),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+)
+def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, delimiter, quoting):
+    content = io.StringIO()
+    csv.writer(content, delimiter=delimiter, quoting=quoting).writerows(
+        [("text", "label"), *((text, "joy") for text in texts)]
+    )
+    assert [clip.text for clip in read(tmp_path_factory.mktemp("manifest"), content.getvalue())] == texts
