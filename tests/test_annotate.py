@@ -93,7 +93,8 @@ SHOWN = """async () => {
     while (video.seeking || video.readyState < 2) await new Promise((resume) => setTimeout(resume, 20));
     await new Promise((resume) => setTimeout(resume, 200));
     canvas.drawImage(video, 0, 0, 10, 1);
-    return [...canvas.getImageData(0, 0, 10, 1).data].filter((_, n) => n % 4 == 0).reduce((sum, red, bit) => sum + (red > 127) * 2 ** bit, 0);
+    const reds = [...canvas.getImageData(0, 0, 10, 1).data].filter((_, n) => n % 4 == 0);
+    return reds.reduce((sum, red, bit) => sum + (red > 127) * 2 ** bit, 0);
 }"""
 
 

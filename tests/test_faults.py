@@ -147,6 +147,8 @@ def test_the_demo_is_synthetic_repeatable_and_overwrites_nothing(tmp_path, tiny)
         (shop.folder / "demo").mkdir()
         (shop.folder / "demo" / "notes.txt").write_text("mine")
         ingest.run(shop.project, shop.settings)
+        next(shop.project.store.rglob("*.mkv")).write_bytes(b"damaged" + shop.folder.name.encode())
+        ingest.run(shop.project, shop.settings)
         assert [path.read_text() for path in (shop.folder / "demo").iterdir()] == ["mine"]
         assert json.loads((shop.project.index / "corpus.json").read_text())["synthetic"]
         indexes.append((shop.project.index / "video.json").read_text())

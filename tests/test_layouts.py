@@ -5,7 +5,10 @@ from emofuse.corpus.layouts import read_clips
 from emofuse.errors import UserError
 from emofuse.settings import CorpusSettings
 
-MELD = "Sr No.,Utterance,Speaker,Emotion,Sentiment,Dialogue_ID,Utterance_ID\n1,Hi,Ross,joy,positive,0,10\n2,Oh,Joey,anger,negative,0,2\n"
+MELD = """Sr No.,Utterance,Speaker,Emotion,Sentiment,Dialogue_ID,Utterance_ID
+1,Hi,Ross,joy,positive,0,10
+2,Oh,Joey,anger,negative,0,2
+"""
 CORPORA = {
     "manifest": {"Manifest.CSV": "text,label\na,joy\n"},
     "meld": {f"MELD.Raw/{split}_sent_emo.csv": MELD for split in ("train", "dev", "test")},

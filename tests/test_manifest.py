@@ -34,10 +34,12 @@ def test_values_are_kept_as_typed(tmp_path):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("1.5", "1.5E+00").replace("anger", "ａnger.") + "Total,,,,63.5\n",
         "id;text;label;split;start\n007;Oh, no;joy;train;1,5\n8;NA;anger;dev;\n9;আমি ভালো;joy;test;62\n",
         "id\ttext\tlabel\tsplit\tstart\n007\tOh, no\tjoy\ttrain\t1.5\n8\tNA\tanger\tdev\n9\tআমি ভালো\tjoy\ttest\t62",
         "sep=,\nMy corpus, spring\n,,,,\n" + CLEAN.replace("\n8", "\n\n,,,,\n8") + "Exported today\n",
-        ' ID , Text ,LABEL,Split ,start,,\n007 , "Oh, no" , Joy ,TRAIN, 0:01.5,,\n8,NA,ANGER,validation,,,\n9,আমি ভালো,JOY,Test,00:01:02,,\n',
+        ' ID , Text ,LABEL,Split ,start,,\n007 , "Oh, no" , Joy ,TRAIN, 0:01.5,,\n'
+        "8,NA,ANGER,validation,,,\n9,আমি ভালো,JOY,Test,00:01:02,,\n",
         CLEAN.replace("\n8", "\nid,text,label,split,start\n8").replace("dev", "val"),
         'id,text,label,split,start\n9,আমি ভালো,joy,test,62\n8,NA,anger,valid,\n007,"Oh, no",joy,train,1.5\n',
     ],

@@ -13,7 +13,10 @@ from emofuse.files import read_json
 from emofuse.training.results import read_all
 from projects import ROOT, command
 
-SUBTITLES = "\ufeff1\r\n00:00:01,000 --> 00:00:02,000\r\nANN: <i>furious</i>\r\nrage\r\n\r\n2\r\n00:00:03,000 --> 00:00:04,500\r\nsad tears & gloom\r\n"
+SUBTITLES = (
+    "\ufeff1\r\n00:00:01,000 --> 00:00:02,000\r\nANN: <i>furious</i>\r\nrage\r\n\r\n"
+    "2\r\n00:00:03,000 --> 00:00:04,500\r\nsad tears & gloom\r\n"
+)
 
 
 @pytest.mark.parametrize("network", ["fusion", "mnn"])

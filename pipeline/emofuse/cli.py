@@ -1,6 +1,7 @@
 """The `emofuse` command. Each verb's module is imported only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -99,6 +100,8 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     arguments = parser().parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # labels may be Bangla under any locale
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     try:

@@ -53,12 +53,12 @@ def one_thread() -> Iterator[None]:
     torch = sys.modules.get("torch")
     with _pinning:
         _callers.append(torch.get_num_threads() if torch else 1)
-        if torch:
+        if torch and _callers[-1] != 1:  # setting it also empties oneDNN's cache of kernels
             torch.set_num_threads(1)
     try:
         yield
     finally:
         with _pinning:
             threads = _callers.pop()
-            if torch and not _callers:
+            if torch and not _callers and threads != 1:
                 torch.set_num_threads(threads)

@@ -1,6 +1,5 @@
 """Fitting an extractor to one fold's training rows, once."""
 
-import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -13,11 +12,8 @@ from emofuse.corpus.dialogues import dialogues
 from emofuse.corpus.splits import DEV, HELD, TRAIN
 from emofuse.extractors.base import Examples, Parts, implementation
 from emofuse.extractors.text.passages import turns
-from emofuse.files import fingerprint, read_json, write_json
+from emofuse.files import fingerprint
 from emofuse.settings import TuningSettings
-from emofuse.weights import local
-
-MARKER = ".done.json"
 
 
 def in_context(items: list[Item | None], rows: list[Row], inputs: Inputs, tuning: TuningSettings) -> list[Item | None]:
@@ -52,21 +48,13 @@ def fit(
     seen = fingerprint([[(item.key, label) for item, label in side] for side in (train, dev)])
     folder = inputs.store.folder(parts.spec.name, fingerprint(version, seen, supervised and tuning.model_dump()))
     parts = replace(parts, fitted=folder)
-    if not _is_whole(folder, inputs):
+    if not inputs.store.sealed(folder):
         sides = [[(item.given or inputs.load(item.source), label) for item, label in side] for side in (train, dev)]
         folder.mkdir(parents=True, exist_ok=True)
         implementation(parts.spec).fit(parts, Examples(sides[0], sides[1], tuning))
-        write_json(folder / MARKER, local(folder, inputs.store.digest).revision)
-    os.utime(folder)
-    described = {"train_clips": len(train), "rows": seen, "state": read_json(folder / MARKER)}
+        inputs.store.seal(folder)
+    described = {"train_clips": len(train), "rows": seen, "state": inputs.store.sealed(folder)}
     return folder, described | ({"tuning": tuning.model_dump()} if supervised else {})
-
-
-def _is_whole(folder: Path, inputs: Inputs) -> bool:
-    try:
-        return bool(read_json(folder / MARKER) == local(folder, inputs.store.digest).revision)
-    except (OSError, ValueError):
-        return False
 
 
 def copy(folder: Path, target: Path) -> None:

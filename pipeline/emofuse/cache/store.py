@@ -14,8 +14,10 @@ from typing import Any
 import numpy as np
 
 from emofuse.corpus.digests import SETTLED_NS, signatures
-from emofuse.files import file_digest, fingerprint, replacing
+from emofuse.files import file_digest, fingerprint, read_json, replacing, write_json
+from emofuse.weights import local
 
+SEAL = ".sealed.json"
 Arrays = dict[str, np.ndarray]
 # What zipfile and numpy raise on a missing, cut or garbled file. A zip's checksums catch the rest.
 UNREADABLE = (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -60,6 +62,21 @@ class Store:
         with contextlib.suppress(OSError):
             os.utime(path)  # pruning goes by last use
         return arrays, notes["notes"]
+
+    def seal(self, folder: Path) -> None:
+        write_json(folder / SEAL, local(folder, self.digest).revision)
+
+    def sealed(self, folder: Path) -> str | None:
+        """The digest of a folder that was finished and is still whole. Any other is a miss."""
+        try:
+            revision = local(folder, self.digest).revision
+            if read_json(folder / SEAL) != revision:
+                return None
+        except (OSError, ValueError):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(folder)
+        return revision
 
     def digest(self, path: Path) -> str:
         """A large file's digest, hashed again only when `stat` shows a change."""

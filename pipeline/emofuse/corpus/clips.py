@@ -59,6 +59,8 @@ class Problem(NamedTuple):
 
 
 def canonical(name: str) -> str:
-    """The one spelling of a label, speaker, split or column: `Joy`, `joy ` and `JOY` are the same."""
-    visible = name if name.isascii() else unicodedata.normalize("NFC", name).replace("\u200b", "").replace("\ufeff", "")
-    return " ".join(visible.casefold().split())
+    """The one spelling of a label, speaker, split or column: `Joy`, `joy.` and `JOY ` are the same."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", name).replace("\u200b", "").replace("\ufeff", "")
+    plain = " ".join(name.casefold().split())
+    return plain.rstrip(". ") or plain

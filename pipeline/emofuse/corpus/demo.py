@@ -41,7 +41,6 @@ TOPICS = ("the letter", "this news", "the meeting", "our trip", "that call", "th
 
 
 def generate(folder: Path) -> None:
-    """Write the corpus. The manifest comes last, so its presence means that the rest is there."""
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(["id", "video", "text", "label", "speaker"])

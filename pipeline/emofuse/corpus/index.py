@@ -32,6 +32,7 @@ class Survey:
     problems: list[Problem]
     missing: dict[str, list[Problem]]
     overlaps: dict[str, int]
+    unreadable: bool  # a file is there but could not be read, which may pass without its changing
 
     def rows(self, settings: Settings) -> list[Row]:
         texts: dict[str, Hashable] = {clip.id: canonical(clip.text) for clip in self.clips}
@@ -60,7 +61,7 @@ def survey(folder: Folder, clips: list[Clip], digester: Digester) -> Survey:
     overlaps, repeats = audit.overlaps(clips, sources)
     problems = [*folder.problems, *repeats, *audit.class_problems(clips)]
     problems += [problem for modality in MODALITIES if sources[modality] for problem in empty[modality]]
-    return Survey(clips, sources, problems, missing, overlaps)
+    return Survey(clips, sources, problems, missing, overlaps, len(digests) < len(set(found.values())))
 
 
 def _locate(folder: Folder, paths: list[str]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import re
 
-TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|[.,]\d+)\s*(?:s|sec|secs|seconds)?")
+TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?(?:e[+-]?\d\d?)?|[.,]\d+)\s*(?:s|sec|secs|seconds)?")
 
 
 def parse_time(cell: str, decimal_comma: bool = False) -> float:

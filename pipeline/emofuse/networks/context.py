@@ -36,7 +36,7 @@ class DialogueContext(nn.Module):
         for reader, order in zip(self.readers, threads, strict=True):
             ahead, *back = cast(list[nn.LSTM], reader)
             mask, rows = order >= 0, turns[order]
-            states = both_ways(ahead, back[0], rows, mask) if back else ahead(rows)[0]
+            states = both_ways(ahead, back[0], rows, mask) if back else ahead(rows)[0].float()
             readings.append(states.new_zeros(len(turns), states.shape[2]).index_put((order[mask],), states[mask]))
         result: torch.Tensor = turns + self.out(torch.cat(readings, 1))
         return result

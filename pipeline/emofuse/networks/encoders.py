@@ -70,8 +70,8 @@ def both_ways(ahead: nn.LSTM, back: nn.LSTM, rows: torch.Tensor, mask: torch.Ten
     """A bidirectional LSTM that never reads padding. Reversing by index is far quicker than packing on a processor."""
     steps = torch.arange(mask.shape[1], device=mask.device)
     reverse = torch.where(mask, mask.sum(1, keepdim=True) - 1 - steps, steps)[..., None]
-    backwards = back(rows.take_along_dim(reverse, 1))[0].take_along_dim(reverse, 1)
-    return torch.cat([ahead(rows)[0], backwards], 2)
+    backwards = back(rows.take_along_dim(reverse, 1))[0].float().take_along_dim(reverse, 1)
+    return torch.cat([ahead(rows)[0].float(), backwards], 2)  # under autocast, cuDNN gives float16
 
 
 class TextCnn(nn.Module):

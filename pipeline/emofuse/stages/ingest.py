@@ -37,11 +37,13 @@ def is_demo(project: Project, settings: Settings) -> bool:
 def corpus_folder(project: Project, settings: Settings) -> Path:
     if not is_demo(project, settings):
         return project.resolve(settings.data)
-    folder = Store(project.store).folder("demo", code_version("corpus.demo"))
-    if not (folder / "manifest.csv").exists():
+    store = Store(project.store)
+    folder = store.folder("demo", code_version("corpus.demo"))
+    if not store.sealed(folder):
         from emofuse.corpus import demo
 
         demo.generate(folder)
+        store.seal(folder)
     return folder
 
 
@@ -106,7 +108,7 @@ def _build(
 
     watched = sorted(folder.watched)
     stats = np.array(signatures(root, watched))
-    if stats[:, 0].max() < started - SETTLED_NS:
+    if stats[:, 0].max() < started - SETTLED_NS and not found.unreadable:
         contents = {name: (project.index / f"{name}.json").read_bytes() for name in FILES}
         contents["watched"] = "\0".join(watched).encode(errors="surrogateescape")
         store.put(

@@ -1,6 +1,8 @@
 """The one training loop: one model, one fold, one seed."""
 
 import math
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -18,12 +20,17 @@ from emofuse.training.results import Trained
 
 MOST_STEPS = 300  # in an epoch; a larger corpus gets larger batches
 SCORING_BATCH = 256
+Value = TypeVar("Value")
 
 
 class Trainer:
     def __init__(self, design: Design, views: dict[str, View], fold: Fold, talk: Conversations, seed: int) -> None:
         self.design, self.views, self.fold, self.talk = design, views, fold, talk
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.half = self.device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        torch.backends.cudnn.deterministic = True
+        self.size = max(design.training.batch, math.ceil(len(fold.train) / MOST_STEPS))
+        self.scoring_size = SCORING_BATCH
         self.random = np.random.default_rng([seed, fold.number])
         torch.manual_seed(int(self.random.integers(1 << 62)))
         self.model = Classifier(design.blueprint(views, fold.classes)).to(self.device)
@@ -41,8 +48,7 @@ class Trainer:
         curve: list[tuple[float, float, float]] = []
         best = 0
         for epoch in range(settings.epochs):
-            loss = self._epoch(optimiser)
-            logits, _ = self.logits(self.fold.dev)
+            loss, (logits, _) = self._in_memory(lambda: (self._epoch(optimiser), self.logits(self.fold.dev)))
             dev_loss = float(functional.cross_entropy(torch.from_numpy(logits), torch.from_numpy(truth)))
             curve.append((loss, dev_loss, float(np.mean(logits.argmax(1) == truth))))
             if not epoch or dev_loss < curve[best][1]:
@@ -53,9 +59,19 @@ class Trainer:
             raise UserError("Training diverged. Lower training.learning_rate in params.yaml.")
         model.load_state_dict(state)
         model.temperature.fill_(temperature := calibration.temperature(dev, truth))
-        predicted, attention = self.logits(self.fold.predict, with_attention=True)
+        predicted, attention = self._in_memory(lambda: self.logits(self.fold.predict, with_attention=True))
         saved = {name: value.cpu().contiguous().numpy() for name, value in model.state_dict().items()}
         return Trained(model.plan, _softmax(dev / temperature), _softmax(predicted), curve, attention, saved)
+
+    def _in_memory(self, work: Callable[[], Value]) -> Value:
+        """Halve the batches until they fit on the GPU."""
+        while True:
+            try:
+                return work()
+            except torch.OutOfMemoryError:
+                if self.size == self.scoring_size == 1:
+                    raise UserError("The GPU's memory is full. Free it, or set CUDA_VISIBLE_DEVICES=''.") from None
+                self.size, self.scoring_size = max(self.size // 2, 1), max(self.scoring_size // 2, 1)
 
     def _blend_probes(self) -> None:
         fold = self.fold
@@ -69,15 +85,15 @@ class Trainer:
 
     def _epoch(self, optimiser: torch.optim.Optimizer) -> float:
         self.model.train()
-        size = max(self.design.training.batch, math.ceil(len(self.fold.train) / MOST_STEPS))
         total = torch.zeros((), device=self.device)
-        for units in self.talk.batches(self.fold.train, size, self.random):
+        for units in self.talk.batches(self.fold.train, self.size, self.random):
             positions = np.concatenate(units)
-            logits, _ = self.model(self._batch(units, self._dropped(positions)))
+            with torch.autocast(self.device, torch.bfloat16, enabled=self.half):
+                logits, _ = self.model(self._batch(units, self._dropped(positions)))
             targets = torch.from_numpy(self.targets[positions]).to(self.device)
-            loss = functional.cross_entropy(logits, targets, ignore_index=-1, reduction="sum")
+            loss = functional.cross_entropy(logits.float(), targets, ignore_index=-1, reduction="sum")
             optimiser.zero_grad()
-            (loss / size).backward()
+            (loss / self.size).backward()
             optimiser.step()
             total += loss.detach()
         return float(total) / len(self.fold.train)
@@ -106,7 +122,7 @@ class Trainer:
         hidden = {stream.name: np.array(True) for stream in self.model.plan.streams if stream.modality == without}
         logits = np.zeros((len(self.targets), self.fold.classes), np.float32)
         attention: dict[str, np.ndarray] = {}
-        for units in self.talk.batches(wanted, SCORING_BATCH):
+        for units in self.talk.batches(wanted, self.scoring_size):
             positions = np.concatenate(units)
             output, looks = self.model(self._batch(units, hidden))
             logits[positions] = output.cpu().numpy()

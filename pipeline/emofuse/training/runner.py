@@ -4,6 +4,7 @@ Every task runs on one thread with a seed of its own, so the numbers depend neit
 number of cores nor on what else is trained alongside.
 """
 
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from emofuse.training.design import Design
 from emofuse.training.results import Result, Trained
 
 WORKER_BYTES = 1 << 29  # torch and its friends
+GPU_WORKERS = 4  # each holds a CUDA context of its own
 
 
 @dataclass
@@ -53,7 +55,8 @@ class Runner:
         self.views: dict[tuple[str, int, bool], fronts.View] = {}
         widest = max(extracted.features().width for extracted in corpus.extracted.values())
         needed = WORKER_BYTES + 2 * len(corpus.rows) * widest + 24 * min(len(corpus.rows), widest) * widest
-        self.workers = max(min(cores(), psutil.virtual_memory().available // needed), 1)
+        most = min(cores(), GPU_WORKERS) if shutil.which("nvidia-smi") else cores()  # found without importing torch
+        self.workers = max(min(most, psutil.virtual_memory().available // needed), 1)
 
     def _map(self, work: Callable[..., Any], tasks: list[tuple[Any, ...]], name: str) -> Iterator[Any]:
         if not tasks:

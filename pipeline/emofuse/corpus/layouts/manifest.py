@@ -72,9 +72,12 @@ def clips_of(table: Table, titles: Titles, problems: list[Problem]) -> list[Clip
                 number, f"more cells than the header's {width}. Put text that holds '{table.delimiter}' in quotes."
             )
         values = {column: cells[place] for column, place in places.items() if place < len(cells)}
-        lone = sum(map(bool, cells)) == 1 and (width > 2 or len(cells) == 1)
-        if lone and cells[0] and (cells[0].startswith("#") or not any(map(values.get, ("video", "audio", "text")))):
-            problems.append(Problem("", "corpus", f"'{cells[0][:60]}' in the manifest is a note, not a clip; skipped"))
+        if _is_note(cells, values):
+            problems.append(
+                Problem(
+                    "", "corpus", f"'{' '.join(cells).strip()[:60]}' in the manifest is a note, not a clip; skipped"
+                )
+            )
             continue
         try:
             clip = _clip(values, len(clips), decimal_comma=table.delimiter == ";")
@@ -92,6 +95,15 @@ def clips_of(table: Table, titles: Titles, problems: list[Problem]) -> list[Clip
                     rows_by_id[clip.id], "no split, though other rows have one. Write train, dev or test."
                 )
     return clips
+
+
+def _is_note(cells: list[str], values: dict[str, str]) -> bool:
+    """A comment, a footer or a total. A labelled row is a clip even if it has no input."""
+    if len(cells) == 1 and cells[0].startswith("#"):
+        return True
+    if any(map(values.get, ("video", "audio", "text"))):
+        return False
+    return not values.get("label") or canonical(cells[0]).startswith("total")
 
 
 def _refuse_near_misses(table: Table, titles: Titles, places: dict[str, int]) -> None:

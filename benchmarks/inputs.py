@@ -1,0 +1,88 @@
+"""Large inputs, made from a small corpus."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from common import read_csv, write_manifest
+from emofuse.progress import in_threads
+
+MASTERS = 40
+
+
+def to_720p(source: Path, target: Path) -> None:
+    with av.open(str(source)) as old, av.open(str(target), "w") as new:
+        options = {"preset": "veryfast", "crf": "23", "threads": "1"}
+        picture = new.add_stream("libx264", old.streams.video[0].average_rate, options, width=1280, height=720)
+        sound = new.add_stream_from_template(old.streams.audio[0])
+        for packet in old.demux():
+            if packet.stream.type == "video":
+                for frame in packet.decode():
+                    frame.pict_type = av.video.frame.PictureType.NONE
+                    new.mux(picture.encode(frame.reformat(1280, 720)))
+            elif packet.size:
+                packet.stream = sound
+                new.mux(packet)
+        new.mux(picture.encode(None))
+
+
+def join(sources: list[Path], target: Path, title: str = "") -> float:
+    """Put clips of one format end to end, without decoding. Returns the length in seconds."""
+    offset = Fraction(0)
+    with av.open(str(target), "w") as new:
+        new.metadata["title"] = title
+        streams = {}
+        for source in sources:
+            with av.open(str(source)) as old:
+                streams = streams or {stream.type: new.add_stream_from_template(stream) for stream in old.streams}
+                for packet in (packet for packet in old.demux() if packet.size):
+                    shift = round(offset / packet.time_base)
+                    packet.pts, packet.dts, packet.stream = (
+                        packet.pts + shift,
+                        packet.dts + shift,
+                        streams[packet.stream.type],
+                    )
+                    new.mux(packet)
+                offset += Fraction(old.duration, av.time_base) + Fraction(1, 5)
+    return float(offset)
+
+
+def masters(corpus: Path, folder: Path) -> list[dict[str, str]]:
+    """Evenly chosen rows of the corpus, with their clips re-encoded at 720p."""
+    rows = read_csv(corpus / "manifest.csv")
+    rows = [
+        rows[(number * len(rows)) // MASTERS + number % 4 * (len(rows) >= 4 * MASTERS)] for number in range(MASTERS)
+    ]
+    folder.mkdir(exist_ok=True)
+    chosen = [row | {"video": str(folder / f"{number}.mp4")} for number, row in enumerate(rows)]
+    missing = [(corpus / old["video"], Path(new["video"])) for old, new in zip(rows, chosen, strict=True)]
+    list(in_threads(lambda pair: to_720p(*pair), [pair for pair in missing if not pair[1].exists()]))
+    return chosen
+
+
+def distinct(rows: list[dict[str, str]], folder: Path, count: int) -> Path:
+    """Each clip gets a tag and each text a number of its own, so no two share a digest and nothing is reused."""
+    folder.mkdir(exist_ok=True)
+    made = []
+    for number in range(count):
+        row, name = rows[number % len(rows)], f"{number}.mp4"
+        if not (folder / name).exists():
+            join([Path(row["video"])], folder / name, name)
+        made.append(row | {"id": f"{number:06}", "video": name, "text": f"{row['text']} {number}"})
+    write_manifest(folder, made)
+    return folder
+
+
+def repeated(rows: list[dict[str, str]], folder: Path, count: int) -> Path:
+    """Links to a few clips, in a given split: cheap to extract, and of full size for every other stage."""
+    folder.mkdir(exist_ok=True)
+    made = []
+    for number in range(count):
+        row, name = rows[number % len(rows)], f"{number}.mp4"
+        if not (folder / name).exists():
+            (folder / name).hardlink_to(row["video"])
+        split = {0: "dev", 1: "test", 2: "test"}.get(number // len(rows) % 10, "train")
+        made.append(row | {"id": f"{number:06}", "video": name, "split": split})
+    write_manifest(folder, made)
+    return folder
