@@ -64,7 +64,7 @@ training:
   epochs: 12        # at most; the one with the lowest dev loss is kept
   patience: 3       # stop after this many epochs without a lower one
   batch: 32         # clips a step; it grows on a large corpus, to keep an epoch to 300 steps
-  learning_rate: 0.002
+  learning_rate: 0.0007
   weight_decay: 0.01
 
 report:

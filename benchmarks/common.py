@@ -27,11 +27,12 @@ class Timed(NamedTuple):
     seconds: float
     gigabytes: float  # the peak, summed over the command's processes
     output: str
+    core_seconds: float
 
 
 def run(folder: Path, *words: object) -> Timed:
     with tempfile.TemporaryFile("w+") as log:
-        start, peak = time.perf_counter(), 0
+        start, peak, before = time.perf_counter(), 0, os.times()
         process = psutil.Popen(list(map(str, words)), cwd=folder, env=ENVIRONMENT, stdout=log, stderr=subprocess.STDOUT)
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
@@ -42,7 +43,7 @@ def run(folder: Path, *words: object) -> Timed:
         log.seek(0)
         if process.returncode:
             sys.exit(f"{words} failed:\n{log.read()}")
-        return Timed(seconds, peak / 1e9, log.read())
+        return Timed(seconds, peak / 1e9, log.read(), sum(os.times()[2:4]) - sum(before[2:4]))
 
 
 def new_project(folder: Path, params: dict[str, object], recipe: str = "default") -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import f1_score
 
-from common import new_project, read_csv, run, show
+from common import Timed, new_project, read_csv, run, show
 from emofuse.cache import hdf5
 from emofuse.hardware import one_thread
 from emofuse.settings import Settings
@@ -29,13 +29,17 @@ CORPORA = {
 NOISE_DRAWS = 3
 
 
-def report(name: str, project: Path, seconds: float) -> None:
+def report(name: str, project: Path, timed: Timed) -> None:
     columns = ("seed_mean", "seed_spread", "weighted_f1", "low", "high", "accuracy", "calibration_error")
     rows = [
         [row["model"], *(percent(float(row[c])) if row[c] else "" for c in columns)]
         for row in read_csv(project / "reports" / "scores.csv")
     ]
-    print(f"\n{name}, in {seconds / 60:.1f} minutes\n{as_text(['model', *columns], rows)}", flush=True)
+    print(
+        f"\n{name}, in {timed.seconds / 60:.1f} minutes, {timed.core_seconds / 60:.1f} "
+        f"core-minutes\n{as_text(['model', *columns], rows)}",
+        flush=True,
+    )
     repeats = {
         row["id"] for row in read_csv(project / "reports" / "problems.csv") if "stands in train" in row["problem"]
     }
@@ -104,7 +108,7 @@ def main() -> None:
         for name in arguments.only:
             layout, recipe = CORPORA[name]
             project = new_project(work / name, {"data": str(arguments.data.resolve() / name), "layout": layout}, recipe)
-            report(name, project, run(project, "dvc", "repro").seconds)
+            report(name, project, run(project, "dvc", "repro"))
             if name in ("javanese", "ravdess"):
                 noise_cost(project / "features", work)
             if name in ("javanese", "composite"):

@@ -51,6 +51,11 @@ def test_a_variable_frame_rate_counts_real_frames(tmp_path):
     assert numbers(counting(tmp_path / "a.mkv", 20, stamps=[n * n for n in range(20)])) == [0, 4, 8, 12, 16]
 
 
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+def test_a_browser_recording_has_no_index_count_or_duration(tmp_path, codec):
+    assert numbers(counting(tmp_path / "a.webm", 103, video=codec, options={"live": "1"})) == [0, 20, 40, 60, 80]
+
+
 def test_a_clip_of_fewer_frames_gives_what_it_has(tmp_path):
     assert numbers(counting(tmp_path / "a.mp4", 2)) == [0, 1]
 

@@ -10,6 +10,7 @@ import pytest
 import emofuse
 import media
 from emofuse.files import read_json
+from emofuse.inference import segments
 from emofuse.training.results import read_all
 from projects import ROOT, command
 
@@ -93,6 +94,12 @@ def test_a_recording_becomes_a_timeline(trained, tmp_path, monkeypatch, subtitle
             r"00:00:03.000 --> 00:00:04.500\n\[sadness \d+%\] sad tears &amp; gloom",
             (tmp_path / "talk.emotions.vtt").read_text(),
         )
+
+
+def test_a_webvtt_voice_tag_names_the_speaker(tmp_path):
+    (tmp_path / "a.vtt").write_text("WEBVTT\n\n00:01.000 --> 00:02.500\n<v মিনা>Look: a &lt;b&gt;</v>\n", "utf-8")
+    (turn,) = segments.from_subtitles(tmp_path / "a.mp4", tmp_path / "a.vtt", "utf-8")
+    assert (turn.speaker, turn.text, turn.start, turn.end) == ("মিনা", "Look: a <b>", 1, 2.5)
 
 
 def test_the_python_pages_examples_run(trained, small_corpus, tmp_path, monkeypatch):

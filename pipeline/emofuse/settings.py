@@ -103,7 +103,7 @@ class TrainingSettings(Section):
     epochs: Count = 12
     patience: Count = 3
     batch: Count = 32
-    learning_rate: Rate = 0.002
+    learning_rate: Rate = 0.0007
     weight_decay: Annotated[float, Field(ge=0)] = 0.01
 
 

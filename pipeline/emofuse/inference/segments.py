@@ -14,7 +14,9 @@ from emofuse.prepare.media import describe
 from emofuse.prepare.waveforms import stream_sound
 
 VOICE_TAG = re.compile(r"<v(?:\.[^ >]*)? ([^>]+)>")  # WebVTT's speaker, which pysubs2 would drop
-SPEAKER = re.compile(r"-?\s*([A-Z][A-Z .'-]+):\s+")  # the captioner's convention: a name in capitals
+SPEAKER = re.compile(
+    r"\ue000(.*?)\ue000|-?\s*([A-Z][A-Z .'-]+):\s+"
+)  # a voice tag as marked below, or a name in capitals
 
 
 def length(file: Path) -> float:
@@ -30,15 +32,23 @@ def from_subtitles(file: Path, subtitles: Path, encoding: str) -> list[Utterance
     except (UnicodeError, LookupError):
         raise UserError(f"{subtitles} is not {encoding.upper()} text. Save it as UTF-8, or give --encoding.") from None
     try:
-        cues = pysubs2.SSAFile.from_string(VOICE_TAG.sub(lambda tag: f"{tag[1].upper()}: ", content))
+        cues = pysubs2.SSAFile.from_string(VOICE_TAG.sub(lambda tag: f"\ue000{tag[1]}\ue000", content))
     except pysubs2.Pysubs2Error:
         raise UserError(f"{subtitles} is not SRT, WebVTT or ASS subtitles.") from None
     turns = []
     for cue in sorted(cue for cue in cues if cue.is_text and cue.end > cue.start):
         text = " ".join(html.unescape(cue.plaintext).split())
         named = SPEAKER.match(text)
-        speaker = cue.name or (named[1].title() if named else "")
-        turns.append(Utterance(file, text[named.end() :] if named else text, cue.start / 1000, cue.end / 1000, speaker))
+        speaker = cue.name or ((named[1] or named[2] or "").title() if named else "")
+        turns.append(
+            Utterance(
+                file,
+                text[named.end() if named else 0 :].replace("\ue000", " "),
+                cue.start / 1000,
+                cue.end / 1000,
+                speaker,
+            )
+        )
     if not turns:
         raise UserError(f"{subtitles} holds no cues.")
     return turns

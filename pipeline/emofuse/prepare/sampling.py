@@ -13,6 +13,7 @@ from emofuse.errors import UnusableError
 from emofuse.prepare.media import check_complete, open_media, origin, packet_end, picture_stream, seek
 
 LONGEST_SIDE = 1920  # larger frames are scaled down while they are converted
+VP8_SHOWN = 0x10  # in a frame's first byte; VP8 gives hidden reference frames packets of their own
 EPSILON = 1e-3  # seconds; times in a manifest are rounded to the millisecond
 
 
@@ -65,6 +66,8 @@ def _read_timing(path: Path, start: float, end: float) -> Timing | None:
             reached = max(reached, packet_end(packet))
             if packet.stream.index != stream.index or not packet.size:
                 continue
+            if stream.codec_context.name == "vp8" and not memoryview(packet)[0] & VP8_SHOWN:
+                continue
             if packet.pts is None:
                 return None
             if (packet.pts if packet.dts is None else packet.dts) * unit > last + 1:
@@ -75,9 +78,9 @@ def _read_timing(path: Path, start: float, end: float) -> Timing | None:
                 frames.append(packet.pts)
         else:
             check_complete(media, reached, end)
-        # VP8 gives hidden reference frames packets of their own, and AVI stores no display order.
+        # AVI stores no display order.
         reordered = media.format.name == "avi" and stream.codec_context.has_b_frames
-        if stream.codec_context.name == "vp8" or reordered or len(set(frames)) < len(frames):
+        if reordered or len(set(frames)) < len(frames):
             return None
     return Timing(sorted(frames), sorted(keys))
 

@@ -13,6 +13,7 @@ from emofuse.corpus import audit, index
 from emofuse.corpus.digests import SETTLED_NS, signatures
 from emofuse.corpus.folder import Folder
 from emofuse.corpus.layouts import read_clips
+from emofuse.errors import UserError
 from emofuse.extractors import registry
 from emofuse.extractors.locate import identity, locate
 from emofuse.files import file_digest, fingerprint, write_bytes, write_json
@@ -144,11 +145,19 @@ def digest_files(store: Store, root: Path, paths: list[str]) -> dict[str, str]:
 def _write_setup(project: Project, settings: Settings, modalities: list[str], synthetic: bool) -> None:
     """Put what DVC can't see (library versions, weights) into files, so that a change in it reruns the right stages."""
     store, setup = Store(project.store), project.index / "setup"
+    found, missing = {}, []
+    for spec in (spec for spec in registry.all_chosen(settings) if spec.modality in modalities):
+        try:
+            found[spec] = locate(spec, project.root, store.digest)
+        except UserError as error:
+            missing.append(str(error))
+    if missing:
+        raise UserError("\n".join(missing))
     for modality in MODALITIES:
         specs = registry.chosen(settings, modality) if modality in modalities else []
         preparation = Preparation.of(modality, settings, project.root, store.digest).identity if specs else None
         write_json(setup / f"{KINDS[modality]}.json", preparation)
-        extractors = [asdict(spec) | identity(spec, locate(spec, project.root, store.digest)) for spec in specs]
+        extractors = [asdict(spec) | identity(spec, found[spec]) for spec in specs]
         tuning = any(spec.fitted == "labels" for spec in specs) and settings.tuning.model_dump()
         write_json(setup / f"{modality}.json", {"extractors": extractors, "tuning": tuning, **library_versions("h5py")})
     code = code_version("cache.hdf5", "corpus.dialogues")
