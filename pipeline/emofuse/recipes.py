@@ -53,10 +53,10 @@ RECIPES: dict[str, dict[str, Any]] = {
         "training.learning_rate": 0.0003,
     },
     "meld": {
-        "text": ["roberta_tuned", "roberta", "ngrams"],
+        "text": ["roberta_large_tuned", "roberta", "ngrams"],
         "tuning.context": "both",
-        "tuning.batch": 24,
-        "tuning.frozen_layers": 3,
+        "tuning.learning_rate": 4e-5,
+        "tuning.frozen_layers": 12,
     },
     "bangla": {
         "text": ["xlmr_tuned", "xlmr", "ngrams"],

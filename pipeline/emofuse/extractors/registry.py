@@ -14,6 +14,7 @@ TORCH = ("torch", "transformers")
 CONVOLUTIONAL: dict[str, Any] = {"origin": "hub", "libraries": TORCH, "precisions": HALF}
 TRANSFORMER: dict[str, Any] = CONVOLUTIONAL | {"precisions": (*HALF, "int8")}
 TEXT: dict[str, Any] = TRANSFORMER | {"libraries": (*TORCH, "tokenizers"), "layers": (7, 8, 9)}
+LARGE_TEXT: dict[str, Any] = TEXT | {"layers": (14, 16, 18)}
 FACE: dict[str, Any] = {"origin": "deepface", "libraries": ("torch", "deepface")}
 TFHUB: dict[str, Any] = {"origin": "tfhub", "libraries": ("tensorflow",)}
 SMILE: dict[str, Any] = {"licence": "non-commercial, with its features", "libraries": ("opensmile",)}
@@ -92,6 +93,7 @@ BUILT_IN = {
         Spec("compare", "audio", "smile:Compare", 6373, **SMILE),
         Spec("xlmr", "text", "encoders:Encoder", 768, MIT, model="FacebookAI/xlm-roberta-base", **TEXT),
         Spec("roberta", "text", "encoders:Encoder", 768, MIT, model="FacebookAI/roberta-base", **TEXT),
+        Spec("roberta_large", "text", "encoders:Encoder", 1024, MIT, model="FacebookAI/roberta-large", **LARGE_TEXT),
         Spec(
             "mbert", "text", "encoders:Encoder", 768, APACHE, model="google-bert/bert-base-multilingual-cased", **TEXT
         ),

@@ -27,7 +27,7 @@ from emofuse.files import read_json, replacing, write_json
 from emofuse.progress import bar, cores, say
 
 PASSAGE_TOKENS = 512
-PASS_TOKENS = {"cpu": 768, "cuda": 8192}  # in one forward pass; a step's gradient is summed over several
+PASS_TOKENS = {"cpu": 1536, "cuda": 8192}  # in one forward pass; a step's gradient is summed over several
 WARM_UP = 0.1  # of all steps
 HEAD_RATE = 1e-3
 CHECKPOINT_SECONDS = 120
@@ -109,6 +109,10 @@ class Tuner:
         if self.settings.frozen_layers >= len(layers):
             raise UserError(f"{parts.spec.model} has {len(layers)} layers: lower tuning.frozen_layers.")
         self.tuned = layers[self.settings.frozen_layers :].requires_grad_(True)
+        self.half = dtype(parts.runtime) == torch.bfloat16
+        for module in layers[: self.settings.frozen_layers].modules():
+            if self.half and isinstance(module, nn.Linear):
+                module.bfloat16()  # or autocast would convert it again at every step
         self.encoder = encoder.to(parts.runtime.device)
         self.head = nn.Linear(encoder.config.hidden_size, len(classes)).to(parts.runtime.device)
         self.changing = {name: weight for name, weight in encoder.named_parameters() if weight.requires_grad}
@@ -169,8 +173,7 @@ class Tuner:
         size = math.ceil(len(passages) / math.ceil(len(passages) * longest / self.pass_tokens))
         for first in range(0, len(passages), size):
             piece = passages[first : first + size]
-            half = dtype(self.parts.runtime) == torch.bfloat16
-            with torch.autocast(self.parts.runtime.device, torch.bfloat16, enabled=half):
+            with torch.autocast(self.parts.runtime.device, torch.bfloat16, enabled=self.half):
                 states, owners = read(self.encoder, piece, self.tokeniser.pad, self.settings.context == "past")
             labels = padded([p.labels for p in piece], max(len(p.labels) for p in piece), IGNORED).to(owners.device)
             shares = (owners[:, None, :] == torch.arange(labels.shape[1], device=owners.device)[:, None]).float()
