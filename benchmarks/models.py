@@ -17,9 +17,10 @@ from emofuse.hardware import Runtime, detect, runtime_for
 from emofuse.prepare.preparation import Preparation
 from emofuse.settings import Settings
 
-# How many clips each is measured on. Text needs enough to fill its batches.
-CLIPS = {"dinov2": 8, "resnet50": 4, "vit": 2, "whisper": 24, "wav2vec2": 6, "xlmr": 160, "mbert": 160}
-PLAIN_CLIPS = {"video": 3, "audio": 4, "text": 40}
+# How many clips each is measured on.
+CLIPS = {"dinov2": 8, "resnet50": 4, "vit": 2, "whisper": 24, "wav2vec2": 6, "xlmr": 80, "mbert": 80}
+PLAIN_CLIPS = 4  # the stock image and sound models take the same time on any clip
+TEXT_ROUNDS = 12  # batches hold texts of one length, so filling them takes a corpus of about a thousand
 
 
 def milliseconds(work: Callable[[list], object], clips: list) -> tuple[float, object]:
@@ -39,14 +40,15 @@ def measure(corpus: Path, name: str) -> None:
         Plain(spec.modality, spec.model),
         {"video": list, "audio": lambda c: c.padded, "text": lambda c: c.text},
     )
-    few = clips[:: max(len(clips) // PLAIN_CLIPS[spec.modality], 1)]
+    few = clips if spec.modality == "text" else clips[:: max(len(clips) // PLAIN_CLIPS, 1)]
     plain, _ = milliseconds(lambda given: [stock(form[spec.modality](clip)) for clip in given], few)
 
     runtimes = (Runtime("cpu", "float32"), runtime_for(spec.precisions, lambda: detect("auto")))
     exact, fast = (build(Parts(spec, runtime, locate(spec, corpus, str).path)) for runtime in runtimes)
     exact.batch_size = lambda shape: 1
     lean, expected = milliseconds(lambda given: dict(exact.run(given)), clips)
-    batched, found = milliseconds(lambda given: dict(fast.run(given)), clips)
+    many = clips * (TEXT_ROUNDS if spec.modality == "text" else 1)
+    batched, found = milliseconds(lambda given: dict(fast.run(given)), many)
     fast.batch_size = exact.batch_size
     narrow = milliseconds(lambda given: dict(fast.run(given)), clips)[0] if spec.modality == "text" else batched
     pairs = ((expected[n].astype(float).ravel(), found[n].astype(float).ravel()) for n in expected)

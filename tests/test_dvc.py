@@ -47,6 +47,11 @@ def test_only_what_changed_runs_again(project):
     assert ran(shell(project, "dvc", "repro")) == ["ingest", "unimodal", "fusion", "mnn"]
 
 
+def test_features_share_their_disk_space_with_dvcs_cache(project):
+    cached = {path.stat().st_ino for path in (project / ".dvc" / "cache" / "files").rglob("*")}
+    assert (project / "features" / "audio" / "whisper.h5").stat().st_ino in cached
+
+
 def test_temp_and_queued_experiments_share_the_store_and_can_be_compared(project):
     output = shell(project, "dvc", "exp", "run", "--temp", "--name", "three", "-S", "extractors.xlmr.layers=[1]")
     assert "xlmr: 24 computed" in output and "extract@video" not in ran(output)

@@ -6,6 +6,7 @@ import unicodedata
 import pytest
 
 import media
+from emofuse.corpus import index
 from emofuse.errors import UserError
 from emofuse.settings import Settings, load
 from emofuse.stages import ingest
@@ -65,6 +66,19 @@ def test_overlap_is_counted_and_the_split_kept(shop, capsys):
     sentence = "1 share their media, 1 share their text, 1 share their speaker"
     assert sentence in capsys.readouterr().out
     assert sentence in (shop.project.reports / "index.html").read_text("utf-8")
+
+
+def test_dialogues_are_tied_by_a_copied_line_and_not_by_a_stock_phrase(shop):
+    copied = "this one line is far too long to recur by chance"
+    rows = [
+        {"id": f"{n}-{turn}", "dialogue": n, "text": text, "label": "ab"[turn]}
+        for n in range(12)
+        for turn, text in enumerate(["Oh my God!", copied if n < 2 else f"line {n}"])
+    ]
+    media.write_manifest(shop.folder / "corpus", rows)
+    ingest.run(shop.project, shop.settings)
+    groups = {row.dialogue: row.group for row in index.read_rows(shop.project.index)}
+    assert groups["0"] == groups["1"] and len(set(groups.values())) == 11
 
 
 def test_a_corpus_of_one_modality_runs_with_the_default_params(shop, capsys):

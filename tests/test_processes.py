@@ -1,4 +1,4 @@
-"""Extraction under `kill -9`, alone and on Dask."""
+"""Work in other processes: under `kill -9`, in a pool and on Dask."""
 
 import contextlib
 import re
@@ -78,3 +78,18 @@ def test_dask_gives_the_same_features_when_a_worker_is_killed(shop, undisturbed)
             assert process.wait(300) == 0
         assert list(client.run(lambda: sys.modules["emofuse.cache.jobs"]._build.cache_info().misses).values()) == [1]
     assert shop.feature_bytes() == undisturbed
+
+
+def test_preparing_in_processes_gives_the_same_files_as_in_threads(shop, tmp_path, monkeypatch):
+    (shop.folder / "corpus" / "s0-joy-0.mp4").write_bytes(b"broken")
+
+    def files():
+        shop.extract()
+        return shop.feature_bytes(), [path.read_bytes() for path in sorted(shop.project.features.glob("prepared/*/*"))]
+
+    threaded = files()
+    monkeypatch.setenv("EMOFUSE_STORE", str(tmp_path / "other store"))
+    monkeypatch.setattr(prepare, "cores", lambda: 2)
+    monkeypatch.setattr(prepare, "CLIPS_A_PROCESS", 5)
+    monkeypatch.setattr("emofuse.prepare.frames.prepare", None)  # so only another process can do it
+    assert files() == threaded

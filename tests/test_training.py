@@ -148,8 +148,17 @@ def test_a_modality_of_noise_gets_no_trust(tmp_path):
     corpus = feature_corpus(
         tmp_path, clips, {("video", "noise"): signal(clips, 0, 1), ("audio", "real"): signal(clips, 2, 2)}
     )
-    noise, real = train(corpus)[0].members[0].state["trust"]
+    noise, real = train(corpus)[0].members[0].state["trust"][-1]
     assert noise < 0.15 * real
+
+
+def test_a_modality_that_is_left_alone_is_trusted_as_in_a_model_of_its_own(tmp_path):
+    clips = labelled_clips(270)
+    audio = {("audio", "weak"): signal(clips, 1, 2)}
+    both = feature_corpus(tmp_path / "both", clips, {("video", "strong"): signal(clips, 3, 1)} | audio)
+    fused, alone = (train(c)[0].members[0].state for c in (both, feature_corpus(tmp_path / "one", clips, audio)))
+    np.testing.assert_allclose(fused["trust"][0b10], [0, *alone["trust"][1]])
+    np.testing.assert_allclose(fused["prior"][0b10], alone["prior"][1])
 
 
 def test_the_best_extractor_is_chosen_on_dev_rows(tmp_path):

@@ -1,13 +1,15 @@
-"""Messages, progress bars and threads for long work."""
+"""Messages, progress bars and pools for long work."""
 
+import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+IDLE_SECONDS = 30
 
 
 def say(message: str) -> None:
@@ -34,16 +36,31 @@ def cores() -> int:
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0) -> Iterator[Result]:
-    """Map in order, holding only a few results at a time. The work should release the GIL."""
+    """Map in order. The work should release the GIL."""
     threads = threads or cores()
-    pool = ThreadPoolExecutor(threads)
+    return _in_order(ThreadPoolExecutor(threads), work, items, 4 * threads)
+
+
+def in_processes(work: Callable[[Item], Result], items: Iterable[Item], processes: int) -> Iterator[Result]:
+    """Map in order. The workers leave Ctrl-C to their parent, and end by themselves if it is killed."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    deaf = (signal.SIGINT, signal.SIG_IGN)
+    pool = ProcessPoolExecutor(processes, timeout=IDLE_SECONDS, initializer=signal.signal, initargs=deaf)
+    return _in_order(pool, work, items, 4 * processes)
+
+
+def _in_order(pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int) -> Iterator[Result]:
+    """Holds only a few results at a time."""
     pending: deque[Future[Result]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 4 * threads:
+    with pool:
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > ahead:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finally:
+            for future in pending:
+                future.cancel()

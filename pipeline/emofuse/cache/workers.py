@@ -1,4 +1,4 @@
-"""Where the work runs: in local threads, or on the Dask scheduler that $EMOFUSE_SCHEDULER names."""
+"""Where the work runs: in local threads or processes, or on the Dask scheduler that $EMOFUSE_SCHEDULER names."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from emofuse import hardware
 from emofuse.errors import UserError, require
-from emofuse.progress import in_threads, say
+from emofuse.progress import in_processes, in_threads, say
 from emofuse.settings import Precision
 
 Item = TypeVar("Item")
@@ -46,10 +46,12 @@ class Workers:
         runtime: hardware.Runtime = self._client.submit(hardware.detect, wanted, pure=False).result()
         return runtime
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0) -> Iterator[Result]:
+    def map(
+        self, work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0, processes: int = 0
+    ) -> Iterator[Result]:
         """Results come in order. Dask hands a dead worker's tasks to another."""
         if not self.address:
-            yield from in_threads(work, items, threads)
+            yield from in_processes(work, items, processes) if processes > 1 else in_threads(work, items, threads)
             return
         waiting = iter(items)
         while tasks := [self._client.submit(work, item, pure=False) for item in islice(waiting, IN_FLIGHT)]:

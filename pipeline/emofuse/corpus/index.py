@@ -20,6 +20,7 @@ from emofuse.settings import MODALITIES, Modality, Settings
 
 URL = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
 UNFOUND = ("missing or unreadable", "a URL; download it and give its path")
+STOCK_WORDS = 7
 Digester = Callable[[list[str]], dict[str, str]]
 
 
@@ -35,7 +36,12 @@ class Survey:
     unreadable: bool  # a file is there but could not be read, which may pass without its changing
 
     def rows(self, settings: Settings) -> list[Row]:
-        texts: dict[str, Hashable] = {clip.id: canonical(clip.text) for clip in self.clips}
+        # A stock phrase is no copy: "Hi!" alone would chain half of MELD's dialogues into one group.
+        texts: dict[str, Hashable] = {
+            clip.id: canonical(clip.text)
+            for clip in self.clips
+            if not clip.dialogue or len(clip.text.split()) > STOCK_WORDS
+        }
         return splits.assign(self.clips, texts | audit.media_content(self.sources), settings.splits)
 
 

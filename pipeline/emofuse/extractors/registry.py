@@ -92,6 +92,7 @@ BUILT_IN = {
         Spec("egemaps", "audio", "smile:Egemaps", 88, **SMILE),
         Spec("compare", "audio", "smile:Compare", 6373, **SMILE),
         Spec("xlmr", "text", "encoders:Encoder", 768, MIT, model="FacebookAI/xlm-roberta-base", **TEXT),
+        Spec("xlmr_large", "text", "encoders:Encoder", 1024, MIT, model="FacebookAI/xlm-roberta-large", **LARGE_TEXT),
         Spec("roberta", "text", "encoders:Encoder", 768, MIT, model="FacebookAI/roberta-base", **TEXT),
         Spec("roberta_large", "text", "encoders:Encoder", 1024, MIT, model="FacebookAI/roberta-large", **LARGE_TEXT),
         Spec(

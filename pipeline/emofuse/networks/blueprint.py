@@ -26,3 +26,7 @@ class Blueprint:
     residual: bool = True
     probes: bool = True
     dropout: float = 0
+
+    def bit(self, stream: Stream) -> int:
+        """The bit that stands for a stream's modality in a subset's number."""
+        return 1 << list(self.widths).index(stream.modality)

@@ -42,8 +42,9 @@ class Classifier(nn.Module):
             nn.Linear(plan.classes, plan.widths[s.modality], bias=False) for s in plan.streams if plan.probes
         )
         self.body = BODIES[plan.body](plan)
-        self.register_buffer("trust", torch.zeros(len(plan.streams)))
-        self.register_buffer("prior", torch.zeros(plan.classes))
+        # Each subset of the modalities has a blend of its own, in the row that has a bit set for each.
+        self.register_buffer("trust", torch.zeros(2 ** len(plan.widths), len(plan.streams)))
+        self.register_buffer("prior", torch.zeros(2 ** len(plan.widths), plan.classes))
         self.register_buffer("temperature", torch.ones(()))
         if plan.probes:
             for weight in self.body.get_submodule("output").parameters():
@@ -52,11 +53,14 @@ class Classifier(nn.Module):
     def forward(self, batch: Batch) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
         """Logits, and each attention pair's weight on each fifth of the clip."""
         encoded: dict[str, list[Sequence]] = {modality: [] for modality in self.plan.widths}
-        base = self.prior
+        subset = torch.zeros((), dtype=torch.long, device=self.prior.device)
+        for stream in self.plan.streams:
+            subset = subset | batch.sequences[stream.name].present * self.plan.bit(stream)
+        base, trust = self.prior[subset], self.trust[subset]
         for place, stream in enumerate(self.plan.streams):
             sequence = self.encoders[place](batch.sequences[stream.name])
             if self.plan.probes:
-                scores = self.trust[place] * batch.scores[stream.name] * sequence.present[:, None]
+                scores = trust[:, place, None] * batch.scores[stream.name] * sequence.present[:, None]
                 sequence = Sequence(sequence.rows + self.evidence[place](scores)[:, None], sequence.shares)
                 base = base + scores
             encoded[stream.modality].append(sequence)

@@ -11,13 +11,15 @@ from emofuse.corpus import index
 from emofuse.corpus.clips import Problem, Source
 from emofuse.files import write_json, write_rows
 from emofuse.prepare.preparation import KINDS, Preparation
-from emofuse.progress import bar, say
+from emofuse.progress import bar, cores, say
 from emofuse.project import Project
 from emofuse.settings import Modality, Settings
 from emofuse.stages.ingest import corpus_folder
 
 CHUNK = {"video": 4, "audio": 8, "text": 64}  # clips a task
 COUNTS = ("frames", "faces")
+CLIPS_A_PROCESS = 100  # to repay its start-up
+MOST_PROCESSES = 8  # each takes up to half a gigabyte
 
 
 def inputs_of(project: Project, settings: Settings, modality: Modality) -> Inputs:
@@ -30,6 +32,14 @@ def inputs_of(project: Project, settings: Settings, modality: Modality) -> Input
 def _notes(inputs: Inputs, sources: list[Source]) -> list[tuple[Source, dict[str, Any], bool]]:
     results = ((source, *inputs.fetch(source, notes_only=True)) for source in sources)
     return [(source, prepared.notes, computed) for source, prepared, computed in results]
+
+
+def _processes(inputs: Inputs, sources: list[Source]) -> int:
+    """Decoding and gating hold the GIL for much of the time, so a lot of new media is worth processes."""
+    if inputs.preparation.modality == "text":
+        return 0
+    paths = (inputs.store.path(inputs.preparation.kind, inputs.preparation.key(source)) for source in sources)
+    return min(sum(not path.exists() for path in paths) // CLIPS_A_PROCESS, cores(), MOST_PROCESSES)
 
 
 def run(project: Project, settings: Settings, modality: Modality) -> tuple[int, int]:
@@ -45,7 +55,7 @@ def run(project: Project, settings: Settings, modality: Modality) -> tuple[int, 
         inputs = inputs_of(project, settings, modality)
         chunks = [given[first : first + CHUNK[modality]] for first in range(0, len(given), CHUNK[modality])]
         with Workers() as workers, bar(len(given), kind) as progress:
-            for results in workers.map(partial(_notes, inputs), chunks):
+            for results in workers.map(partial(_notes, inputs), chunks, processes=_processes(inputs, given)):
                 for source, notes, computed in results:
                     problems += [Problem(source.id, modality, problem) for problem in notes["problems"]]
                     failed += problems[-1:] if notes.get("failed") else []

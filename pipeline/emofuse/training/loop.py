@@ -34,11 +34,16 @@ class Trainer:
         self.random = np.random.default_rng([seed, fold.number])
         torch.manual_seed(int(self.random.integers(1 << 62)))
         self.model = Classifier(design.blueprint(views, fold.classes)).to(self.device)
+        self.flattered = any(view.supervised for view in views.values())  # an encoder was tuned on the training rows
         self.targets = np.full(len(fold.labels), -1)
         self.targets[fold.train] = fold.labels[fold.train]
 
     def run(self) -> Trained:
-        """Keep the epoch with the lowest dev loss, then calibrate on the dev rows."""
+        """Keep the epoch with the lowest dev loss, then calibrate on the dev rows.
+
+        Rows that a tuned encoder has learned by heart can teach the network to overrate it, so there the
+        probes' blend competes as it is.
+        """
         model, settings, truth = self.model, self.design.training, self.fold.labels[self.fold.dev]
         if model.plan.probes:
             self._blend_probes()
@@ -46,13 +51,16 @@ class Trainer:
             model.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
         curve: list[tuple[float, float, float]] = []
-        best = 0
-        for epoch in range(settings.epochs):
-            loss, (logits, _) = self._in_memory(lambda: (self._epoch(optimiser), self.logits(self.fold.dev)))
+        best, lowest, first = 0, math.inf, 0 if model.plan.probes and self.flattered else 1
+        for epoch in range(first, settings.epochs + 1):
+            loss = self._in_memory(lambda: self._epoch(optimiser)) if epoch else 0
+            logits, _ = self._in_memory(lambda: self.logits(self.fold.dev))
             dev_loss = float(functional.cross_entropy(torch.from_numpy(logits), torch.from_numpy(truth)))
-            curve.append((loss, dev_loss, float(np.mean(logits.argmax(1) == truth))))
-            if not epoch or dev_loss < curve[best][1]:
-                best, dev, state = epoch, logits, {name: value.clone() for name, value in model.state_dict().items()}
+            if epoch:
+                curve.append((loss, dev_loss, float(np.mean(logits.argmax(1) == truth))))
+            if epoch == first or dev_loss < lowest:
+                best, lowest, dev = epoch, dev_loss, logits
+                state = {name: value.clone() for name, value in model.state_dict().items()}
             elif epoch - best >= settings.patience:
                 break
         if not np.isfinite(dev).all():
@@ -74,14 +82,15 @@ class Trainer:
                 self.size, self.scoring_size = max(self.size // 2, 1), max(self.scoring_size // 2, 1)
 
     def _blend_probes(self) -> None:
-        fold = self.fold
-        judges = fold.dev if any(view.supervised for view in self.views.values()) else np.union1d(fold.pool, fold.dev)
+        fold, plan = self.fold, self.model.plan
+        judges = fold.dev if self.flattered else np.union1d(fold.pool, fold.dev)
         scores = np.stack([view.scores[judges] for view in self.views.values()], 1)
-        trust, prior = calibration.blend(
-            scores, fold.labels[judges], np.bincount(fold.labels[fold.pool], minlength=fold.classes)
-        )
-        self.model.trust.copy_(torch.from_numpy(trust))
-        self.model.prior.copy_(torch.from_numpy(prior))
+        counts = np.bincount(fold.labels[fold.pool], minlength=fold.classes)
+        for subset in range(len(self.model.trust)):
+            present = [place for place, stream in enumerate(plan.streams) if subset & plan.bit(stream)]
+            trust, prior = calibration.blend(scores[:, present], fold.labels[judges], counts)
+            self.model.trust[subset, present] = torch.from_numpy(trust).to(self.model.trust)
+            self.model.prior[subset] = torch.from_numpy(prior)
 
     def _epoch(self, optimiser: torch.optim.Optimizer) -> float:
         self.model.train()

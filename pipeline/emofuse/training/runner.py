@@ -8,6 +8,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from emofuse.training.design import Design
 from emofuse.training.results import Result, Trained
 
 WORKER_BYTES = 1 << 29  # torch and its friends
+LOOP = "emofuse.training.loop"  # imported first, or loky takes torch for a leak and restarts the worker
 GPU_WORKERS = 4  # each holds a CUDA context of its own
 
 
@@ -62,7 +64,7 @@ class Runner:
         if not tasks:
             return
         with (
-            parallel_config("loky", inner_max_num_threads=1),
+            parallel_config("loky", inner_max_num_threads=1, initializer=import_module, initargs=(LOOP,)),
             threadpool_limits(1),
             bar(len(tasks), name, "fit") as progress,
         ):
