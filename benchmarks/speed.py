@@ -81,10 +81,10 @@ def scale(work: Path, rows: Rows, arguments: argparse.Namespace) -> None:
         "report",
     ]
     project, times = new_project(work / "scale", {"seeds": 1}), []
-    for count in (arguments.large // 10, arguments.large):
+    for count in (10 * len(rows), arguments.large // 10, arguments.large):  # the first fills the store
         set_params(project, {"data": str(inputs.repeated(rows, work / f"links{count}", count))})
         times.append([run(project, "python", "pipeline", *stage.split()) for stage in stages])
-    for stage, small, large in zip(stages, *times, strict=True):
+    for stage, small, large in zip(stages, *times[1:], strict=True):
         ratio = (
             f"{large.seconds:.1f} s = {large.seconds / small.seconds:.1f}x a tenth of them, {large.gigabytes:.1f} GB"
         )

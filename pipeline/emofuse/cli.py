@@ -1,12 +1,15 @@
 """The `emofuse` command. Each verb's module is imported only when it runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
 from importlib import import_module
 
 from emofuse.errors import UserError
+from emofuse.progress import starting_up
 
 STAGES = {
     "ingest": ("index the corpus", ()),
@@ -104,8 +107,11 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # labels may be Bangla under any locale
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    atexit.register(gc.freeze)  # or the exit spends a second collecting torch's modules
     try:
-        import_module(f"emofuse.commands.{'stage' if arguments.verb in STAGES else arguments.verb}").run(arguments)
+        with starting_up():
+            command = import_module(f"emofuse.commands.{'stage' if arguments.verb in STAGES else arguments.verb}")
+        command.run(arguments)
     except UserError as error:
         sys.exit(f"emofuse: {error}")
     except KeyboardInterrupt:

@@ -1,10 +1,12 @@
 """Messages, progress bars and pools for long work."""
 
+import gc
 import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -26,6 +28,18 @@ def bar(total: int, name: str, unit: str = "clip") -> Any:
 
     interval = 0.2 if sys.stderr.isatty() else 20
     return tqdm(total=total, desc=name, unit=unit, delay=2, mininterval=interval, maxinterval=60, leave=False)
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """Pause the garbage collector, which takes a third of the time to import a library or load a vocabulary."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def cores() -> int:

@@ -12,6 +12,7 @@ import numpy as np
 
 from emofuse.extractors.spec import Spec
 from emofuse.hardware import Runtime, one_thread
+from emofuse.progress import starting_up
 from emofuse.settings import TuningSettings
 
 
@@ -92,8 +93,9 @@ def implementation(spec: Spec) -> type[Extractor]:
 
 
 def build(parts: Parts) -> Extractor:
-    kind = implementation(parts.spec)
-    with one_thread():
-        extractor = kind(parts)
-        extractor.warm_up()
+    with starting_up():
+        kind = implementation(parts.spec)
+        with one_thread():
+            extractor = kind(parts)
+            extractor.warm_up()
     return extractor
