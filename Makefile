@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 BIN := .venv/bin
 
-.PHONY: repro setup test test-all lint bench experiments
+.PHONY: repro setup test test-all lint bench
 
 repro: setup .git
 	$(BIN)/dvc repro
@@ -41,7 +41,3 @@ lint: setup
 # CORPUS is a folder in the manifest layout with video and text.
 bench: setup
 	$(BIN)/python benchmarks/speed.py $(or $(CORPUS),../shared/data/composite) $(ARGS)
-
-# The experiments, without the columns that are the same in all or that hold only hashes.
-experiments: setup
-	@$(BIN)/dvc exp show --no-pager --only-changed --drop 'pipeline/|features|models/|macro_f1|accuracy|clips|Created' --keep 'fusion.weighted_f1|fusion.synthetic'

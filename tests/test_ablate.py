@@ -31,6 +31,11 @@ def test_a_row_equals_the_pipelines_own_run_and_the_workspace_is_left_alone(shop
     assert all(row[column] == value for column, value in pipeline.items() if column != "model")
 
 
+def test_rows_that_only_the_probes_decide_are_said_to_be_so(shop, monkeypatch, capsys):
+    ablate(monkeypatch, shop, "fusion=sum,concat", "-S", "training.learning_rate=1e-9")
+    assert "network.probes=false" in capsys.readouterr().out
+
+
 def test_an_interrupted_ablation_resumes(shop, monkeypatch, capsys):
     put = Store.put
 

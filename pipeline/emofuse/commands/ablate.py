@@ -13,15 +13,16 @@ from emofuse.project import Project
 from emofuse.stages.ingest import is_demo
 from emofuse.tabular import as_csv, as_latex, as_markdown, as_text
 
+ALONE = "-S network.probes=false -S training.epochs=40 -S training.learning_rate=0.002"
+
 
 def run(arguments: Namespace) -> None:
     project, changes = Project.find(), parse_changes(arguments.changes)
     base = settings.load(project.params).changed(changes)
     only = arguments.only.split(",") if arguments.only else None
     chosen = variants.expand(arguments.what, base, lambda: ablation.modalities(project, base), project.root, only)
-    rows = ranking.rank(
-        chosen, ablation.run(project, [variant.settings for variant in chosen], arguments.network), changes
-    )
+    evaluations = ablation.run(project, [variant.settings for variant in chosen], arguments.network)
+    rows = ranking.rank(chosen, evaluations, changes)
 
     synthetic = any(is_demo(project, variant.settings) for variant in chosen)
     caption = (
@@ -41,3 +42,5 @@ def run(arguments: Namespace) -> None:
         f"\\begin{{table}}\n\\centering\n{as_latex(header, cells)}\\caption{{{caption}}}\n\\end{{table}}\n",
     )
     say(f"\n{caption}\n\n{as_text(header, cells)}\n\nTo run each row:\n{commands}\n\nWrote {stem}.csv, .md and .tex")
+    if base.network.probes and len(rows) > 1 and len({evaluation.answers.tobytes() for evaluation in evaluations}) == 1:
+        say(f"\nEvery row gave the same answers: here the probes decide. To compare the networks alone, add\n{ALONE}")
