@@ -59,7 +59,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "tuning.frozen_layers": 12,
     },
     "bangla": {
-        "text": ["xlmr_tuned", "xlmr", "ngrams"],
+        "text": ["xlmr_tuned", "xlmr_large", "ngrams"],
         "tuning.batch": 24,
         "tuning.learning_rate": 1e-4,
         "tuning.frozen_layers": 6,

@@ -23,8 +23,9 @@ def in_context(items: list[Item | None], rows: list[Row], inputs: Inputs, tuning
         spoken = [(position, item) for position in dialogue if (item := items[position])]
         lines = [(rows[position].speaker, inputs.load(item.source).text) for position, item in spoken]
         for (position, item), turn in zip(spoken, turns(lines, tuning.context), strict=True):
-            # The dialogue's number stands in for the length, so that a passage's turns stay together.
-            placed[position] = Item(fingerprint(turn.passage, turn.position), order, item.source, turn)
+            # Work is sorted by length. The dialogue's number stands in for it, so that a passage's turns stay together.
+            length = item.length if len(turn.passage) == 1 else -order
+            placed[position] = Item(fingerprint(turn.passage, turn.position), length, item.source, turn)
     return placed
 
 

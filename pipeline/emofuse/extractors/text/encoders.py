@@ -11,6 +11,7 @@ from transformers import AutoTokenizer
 from emofuse.errors import UserError
 from emofuse.extractors.base import Parts
 from emofuse.extractors.pretrained import TorchExtractor, compact, load
+from emofuse.hardware import Runtime
 from emofuse.prepare.transcripts import Transcript
 
 MOST_TOKENS = 256
@@ -40,12 +41,33 @@ class Tokeniser:
         ids = self.whole(text)
         return ids if len(ids) <= MOST_TOKENS else [*ids[: MOST_TOKENS - 1], ids[-1]]
 
+    def length(self, text: str) -> int:
+        """What a text is padded to."""
+        return math.ceil(len(self.ids(text)) / STEP) * STEP
+
     def problem(self, text: str) -> str | None:
         return f"cut to its first {MOST_TOKENS} tokens" if len(self.whole(text)) > MOST_TOKENS else None
 
 
 def padded(sequences: list[list[int]], length: int, filler: int) -> torch.Tensor:
     return torch.tensor([sequence + [filler] * (length - len(sequence)) for sequence in sequences])
+
+
+def texts_a_batch(runtime: Runtime, length: int) -> int:
+    return max(BATCH_TOKENS[runtime.device] // length, 1)
+
+
+@torch.inference_mode()
+def encode_texts(extractor: TorchExtractor, tokeniser: Tokeniser, texts: list[str], length: int) -> list[np.ndarray]:
+    runtime, ids = extractor.runtime, [tokeniser.ids(text) for text in texts]
+    if runtime.device == "cpu" and runtime.precision != "int8":
+        # Floating-point kernels round differently at other sizes. Full batches keep a resumed run bit for bit.
+        ids += ids[:1] * (extractor.batch_size(length) - len(ids))
+    # An explicit mask of all positions keeps the attention kernel the same whether or not a batch has padding.
+    mask = padded([[1] * len(row) for row in ids], length, 0).bool()[:, None, None, :].to(runtime.device)
+    states = extractor.states(input_ids=padded(ids, length, tokeniser.pad).to(runtime.device), attention_mask=mask)
+    features = compact(torch.stack(states).mean(0))
+    return [features[row, : len(ids[row])] for row in range(len(texts))]
 
 
 class Encoder(TorchExtractor):
@@ -56,25 +78,13 @@ class Encoder(TorchExtractor):
         self.tokeniser = Tokeniser(parts.weights)
 
     def shape(self, clip: Transcript) -> int:
-        return math.ceil(len(self.tokeniser.ids(clip.text)) / STEP) * STEP
+        return self.tokeniser.length(clip.text)
 
     def batch_size(self, shape: int) -> int:
-        return max(BATCH_TOKENS[self.runtime.device] // shape, 1)
+        return texts_a_batch(self.runtime, shape)
 
     def problem(self, clip: Transcript) -> str | None:
         return self.tokeniser.problem(clip.text)
 
-    @torch.inference_mode()
     def encode(self, batch: list[Transcript]) -> list[np.ndarray]:
-        length = self.shape(batch[0])
-        ids = [self.tokeniser.ids(clip.text) for clip in batch]
-        if self.runtime.device == "cpu" and self.runtime.precision != "int8":
-            # Floating-point kernels round differently at other sizes. Full batches keep a resumed run bit for bit.
-            ids += ids[:1] * (self.batch_size(length) - len(ids))
-        # An explicit mask of all positions keeps the attention kernel the same whether or not a batch has padding.
-        mask = padded([[1] * len(row) for row in ids], length, 0).bool()[:, None, None, :].to(self.runtime.device)
-        states = self.states(
-            input_ids=padded(ids, length, self.tokeniser.pad).to(self.runtime.device), attention_mask=mask
-        )
-        features = compact(torch.stack(states).mean(0))
-        return [features[row, : len(ids[row])] for row in range(len(batch))]
+        return encode_texts(self, self.tokeniser, [clip.text for clip in batch], self.shape(batch[0]))

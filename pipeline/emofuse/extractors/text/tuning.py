@@ -21,7 +21,7 @@ from torch import nn
 from emofuse.errors import UserError
 from emofuse.extractors.base import Examples, Parts
 from emofuse.extractors.pretrained import TorchExtractor, compact, dtype, load
-from emofuse.extractors.text.encoders import Tokeniser, padded
+from emofuse.extractors.text.encoders import Tokeniser, encode_texts, padded, texts_a_batch
 from emofuse.extractors.text.passages import Turn
 from emofuse.files import read_json, replacing, write_json
 from emofuse.progress import bar, cores, say
@@ -78,17 +78,20 @@ class Tuned(TorchExtractor):
         finally:
             torch.set_num_threads(threads)
 
-    def shape(self, clip: Turn) -> tuple[str, ...]:
-        return clip.passage
+    def shape(self, clip: Turn) -> tuple[str, ...] | int:
+        """A passage's turns come from one pass. Lone texts are batched by length, as for a frozen encoder."""
+        return clip.passage if len(clip.passage) > 1 else self.tokeniser.length(clip.passage[0])
 
-    def batch_size(self, shape: tuple[str, ...]) -> int:
-        return PASSAGE_TOKENS
+    def batch_size(self, shape: tuple[str, ...] | int) -> int:
+        return texts_a_batch(self.runtime, shape) if isinstance(shape, int) else PASSAGE_TOKENS
 
     def problem(self, clip: Turn) -> str | None:
         return self.tokeniser.problem(clip.passage[clip.position])
 
     @torch.inference_mode()
     def encode(self, batch: list[Turn]) -> list[np.ndarray]:
+        if isinstance(length := self.shape(batch[0]), int):
+            return encode_texts(self, self.tokeniser, [turn.passage[0] for turn in batch], length)
         states, owners = read(
             self.model, [tokenise(self.tokeniser, batch[0].passage)], self.tokeniser.pad, self.past_only
         )
