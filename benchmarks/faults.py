@@ -22,7 +22,7 @@ def results(project: Path) -> list[bytes]:
 
 
 def kill_after(project: Path, seconds: float) -> str:
-    """Returns the stage that was running."""
+    """Returns the stage that was running, or nothing if the run had finished."""
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             ["dvc", "repro"], cwd=project, env=ENVIRONMENT, stdout=log, stderr=log, start_new_session=True
@@ -34,7 +34,7 @@ def kill_after(project: Path, seconds: float) -> str:
         process.wait()
         log.seek(0)
         stages = [line[18:].strip() for line in log if line.startswith("> python pipeline")]
-    return "nothing: it had finished" if finished else stages[-1] if stages else "start-up"
+    return "" if finished else stages[-1] if stages else "start-up"
 
 
 def fill_disk(project: Path, spare: int) -> str:
@@ -75,9 +75,13 @@ def main() -> None:
         if arguments.small_disk:
             project = shutil.copytree(blank, arguments.small_disk / "full")
             finish(project, fill_disk(project, spare=6_000_000))
-        for trial in range(arguments.kills):
-            moment, project = random.Random(trial).uniform(0, seconds), shutil.copytree(blank, work / str(trial))
-            finish(project, f"killed at {moment:.1f} s, in {kill_after(project, moment)}")
+        moments, wanted = random.Random(0), len(same) + arguments.kills
+        while len(same) < wanted:
+            moment, project = moments.uniform(0, seconds), shutil.copytree(blank, work / "killed")
+            if stage := kill_after(project, moment):
+                finish(project, f"killed at {moment:.1f} s, in {stage}")
+            else:
+                shutil.rmtree(project)
     sys.exit(not all(same))
 
 
