@@ -1,0 +1,71 @@
+# Change these here, or for one experiment: dvc exp run -S fusion=hadamard
+data: demo          # the synthetic demo, or any folder, absolute or relative to the project
+layout: manifest    # manifest | meld | ravdess | crema_d | banglaser | class_folders
+video: [dinov2]     # extractors per modality; several are combined; [] leaves the modality out
+audio: [whisper]    # `emofuse extractors` lists them
+text: [xlmr]        # NAME_tuned is a text encoder fine-tuned on the training rows
+fusion: concat      # concat | sum | average | hadamard
+attention: both     # both (six pairs) | forward (AV, AT, VT) | reverse (VA, TA, TV) | none
+seeds: 3            # networks per fold, whose probabilities are averaged
+context: none       # the turns of its dialogue that a model reads beside a clip: none | past | both
+baselines: []       # also score these: svm (early fusion), bimodal (text and audio, concatenated)
+precision: auto     # of extraction: auto (the fastest here) | float32 | bfloat16 | float16 | int8
+
+corpus:
+  encoding: utf-8   # of the manifest and .txt files
+  columns: {}       # your names for our columns, such as {label: Emotion}; null ignores a column
+  labels: {}        # merge or drop labels, such as {calm: neutral, other: null}
+  max_failed: 0.25  # stop if more than this share of a modality's files are missing or broken
+
+frames:
+  count: 5          # L, the frames taken from each clip
+  size: 224         # pixels a side
+  crop_faces: true
+  zoom: 1.25        # 1 is the detector's whole box; more closes in on brows, eyes and mouth
+  detector: haar    # or deepface's: opencv | yunet | centerface | retinaface | mtcnn | mediapipe | dlib
+  no_face: whole    # for a clip with no face: whole (use whole frames) | mask
+
+waveforms:
+  seconds: 5        # longer clips are cut; shorter ones are padded, and the padding masked
+  gating: 0.5       # strength of spectral gating, from 0 (off) to 1 (AVaTER's)
+
+transcripts:
+  remove_stop_words: true     # from the tokens that word vectors read; transformers get the whole text
+  transcribe: false           # let Whisper write the transcripts that are missing
+  model: openai/whisper-small # the transcriber: a hub name or a folder
+  language: null              # its language, such as en or bn; null detects it clip by clip
+
+# Change a built-in extractor or add one, such as:
+#   minilm: {like: xlmr, model: sentence-transformers/all-MiniLM-L6-v2, layers: [5, 6]}
+extractors: {}
+
+tuning:             # of NAME_tuned extractors
+  epochs: 3         # the best one on dev rows is kept
+  batch: 32         # clips a step
+  learning_rate: 0.00005
+  frozen_layers: 0  # the lowest layers, left as they are, which is quicker
+  context: none     # the turns that the encoder reads beside a clip: none | past | both
+
+splits:
+  folds: 5          # of cross-validation, where the corpus gives no split
+  dev_share: 0.15   # of the training rows, held out where it gives no dev split
+
+network:
+  probes: true      # start from a linear probe per extractor; false trains the papers' networks alone
+  residual: true    # add each query to what it attends to; false is AVaTER's equation 7 alone
+  width: 32         # of each modality inside the network
+  dropout: 0.2
+  modality_dropout: 0.15  # the chance that a training clip hides each of its modalities
+  extractors: all   # all | best (each modality's best on dev rows, as AVaTER chooses)
+  word_encoder: bilstm    # reads word vectors: bilstm (AVaTER's) | cnn (the MNN paper's)
+  sizes: light      # of the MNN and the unimodal networks: light | table1 (the MNN paper's)
+
+training:
+  epochs: 12        # at most; the one with the lowest dev loss is kept
+  patience: 3       # stop after this many epochs without a lower one
+  batch: 32         # clips a step; it grows on a large corpus, to keep an epoch to 300 steps
+  learning_rate: 0.0007
+  weight_decay: 0.01
+
+report:
+  media: true       # false leaves faces and transcripts out of reports/index.html
