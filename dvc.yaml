@@ -24,6 +24,15 @@ stages:
       outs:
         - features/prepared/${key}
 
+  split:
+    cmd: python pipeline split
+    deps:
+      - features/index
+      - features/prepared
+      - pipeline/emofuse/stages/split.py
+    params: [splits]
+    outs: [features/folds]
+
   extract:
     foreach:
       video: {input: frames}
@@ -34,7 +43,7 @@ stages:
       deps:
         - features/prepared/${item.input}
         - features/index/setup/${key}.json
-        - features/index/fitting/${key}.json
+        - features/folds/fitting/${key}.json
         - pipeline/emofuse/cache
         - pipeline/emofuse/stages/extract.py
       params:
@@ -49,7 +58,7 @@ stages:
       - features/video
       - features/audio
       - features/text
-      - features/index/labels.json
+      - features/folds/labels.json
       - features/index/setup/training.json
       - pipeline/emofuse/networks
       - pipeline/emofuse/training
@@ -74,6 +83,7 @@ stages:
     deps:
       - features/index
       - features/prepared
+      - features/folds
       - features/video
       - features/audio
       - features/text

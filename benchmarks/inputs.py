@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 
 from common import read_csv, write_manifest
-from emofuse.progress import in_threads
+from emofuse.parallel import in_threads
 
 MASTERS = 40
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import inputs
 from common import new_project, run, set_params, show, write_manifest
-from emofuse.progress import cores
+from emofuse.parallel import cores
 
 Rows = list[dict[str, str]]
 FUSIONS = ("concat", "sum", "average", "hadamard")

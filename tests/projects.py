@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,9 @@ from emofuse.corpus import splits
 from emofuse.corpus.clips import Clip
 from emofuse.files import read_json, write_json, write_rows
 from emofuse.project import Project
-from emofuse.settings import MODALITIES, Settings, SplitSettings
-from emofuse.stages import extract, ingest, prepare, report, train
+from emofuse.settings import MODALITIES, Settings
+from emofuse.settings.corpus import SplitSettings
+from emofuse.stages import extract, ingest, prepare, report, split, train
 from emofuse.training.corpus import Corpus
 from media import read_csv
 
@@ -42,6 +44,8 @@ class Workshop:
         ingest.run(self.project, self.settings)
         for modality in MODALITIES:
             prepare.run(self.project, self.settings, modality)
+        split.run(self.project, self.settings)
+        for modality in MODALITIES:
             extract.run(self.project, self.settings, modality)
 
     def everything(self):
@@ -96,7 +100,7 @@ def new_project(folder, params):
 
 def feature_corpus(folder, clips, features):
     """Cached features made from arrays: `features` maps (modality, name) to each clip's rows."""
-    write_rows(folder / "index" / "labels.json", splits.assign(clips, {}, SplitSettings(folds=3)))
+    write_rows(folder / "folds" / "labels.json", splits.assign(clips, {}, SplitSettings(folds=3)))
     for modality in MODALITIES:
         own = {name: arrays for (kind, name), arrays in features.items() if kind == modality}
         for name, arrays in own.items():
@@ -109,6 +113,10 @@ def feature_corpus(folder, clips, features):
 
 def labelled_clips(count, classes=3, speakers=9, **fields):
     return [Clip(f"{n:04}", f"c{n % classes}", speaker=f"s{n // classes % speakers}", **fields) for n in range(count)]
+
+
+def given_split(count=90):
+    return [replace(c, split="test" if n >= count * 2 // 3 else "train") for n, c in enumerate(labelled_clips(count))]
 
 
 def signal(clips, strength, seed, width=24):

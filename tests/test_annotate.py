@@ -11,7 +11,7 @@ import media
 from emofuse.annotate.server import make_app
 from emofuse.corpus import index
 from emofuse.prepare import sampling
-from emofuse.settings import CorpusSettings
+from emofuse.settings.corpus import CorpusSettings
 from emofuse.stages import ingest
 from projects import ROOT, Workshop
 

@@ -23,7 +23,8 @@ from emofuse.hardware import Runtime, detect
 from emofuse.prepare import frames, waveforms
 from emofuse.prepare.transcripts import Transcript
 from emofuse.prepare.waveforms import Waveform
-from emofuse.settings import FrameSettings, Settings, WaveformSettings
+from emofuse.settings import Settings
+from emofuse.settings.preparation import FrameSettings, WaveformSettings
 
 CPU = Runtime("cpu", "float32")
 FACES = np.stack([frames.resize(astronaut()[20 * n : 250, 100:350], 224) for n in range(2)])

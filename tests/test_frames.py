@@ -9,7 +9,7 @@ import media
 from emofuse import limits
 from emofuse.errors import AbsentError, UnusableError
 from emofuse.prepare import faces, frames, sampling
-from emofuse.settings import FrameSettings
+from emofuse.settings.preparation import FrameSettings
 
 
 def numbers(path, count=5, start=None, end=None):

@@ -3,7 +3,7 @@ import pytest
 from emofuse.corpus.folder import Folder
 from emofuse.corpus.layouts import read_clips
 from emofuse.errors import UserError
-from emofuse.settings import CorpusSettings
+from emofuse.settings.corpus import CorpusSettings
 
 MELD = """Sr No.,Utterance,Speaker,Emotion,Sentiment,Dialogue_ID,Utterance_ID
 1,Hi,Ross,joy,positive,0,10

@@ -13,7 +13,7 @@ from emofuse.corpus.folder import Folder
 from emofuse.corpus.layouts import read_clips
 from emofuse.corpus.times import parse_time
 from emofuse.errors import UserError
-from emofuse.settings import CorpusSettings
+from emofuse.settings.corpus import CorpusSettings
 
 CLEAN = 'id,text,label,split,start\n007,"Oh, no",joy,train,1.5\n8,NA,anger,dev,\n9,আমি ভালো,joy,test,62\n'
 

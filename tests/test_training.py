@@ -7,15 +7,12 @@ import pytest
 from sklearn import metrics
 from sklearn.linear_model import Ridge
 
-from emofuse.corpus import splits
-from emofuse.corpus.clips import Clip
-from emofuse.errors import UserError
 from emofuse.reporting.evaluation import Evaluation, Truth
-from emofuse.settings import Settings, SplitSettings
+from emofuse.settings import Settings
 from emofuse.training import ridge, scores, svm
 from emofuse.training.design import designs
 from emofuse.training.runner import Runner
-from projects import feature_corpus, labelled_clips, signal
+from projects import feature_corpus, given_split, labelled_clips, signal
 
 
 def train(corpus, stage="fusion", **params):
@@ -25,10 +22,6 @@ def train(corpus, stage="fusion", **params):
 
 def f1(corpus, outcome):
     return Evaluation(Truth(corpus.rows, corpus.classes), outcome.result).summary["weighted_f1"]
-
-
-def given_split(count=90):
-    return [replace(c, split="test" if n >= count * 2 // 3 else "train") for n, c in enumerate(labelled_clips(count))]
 
 
 def three(clips, strength=1.2):
@@ -77,33 +70,6 @@ def test_test_rows_choose_nothing(tmp_path, params):
     (second,) = train(feature_corpus(tmp_path / "b", other_clips, other_features), **params)
     np.testing.assert_equal(first.members[0].state, second.members[0].state)
     np.testing.assert_equal(*({name: vars(view.front) for name, view in o.views.items()} for o in (first, second)))
-
-
-def test_folds_keep_speakers_dialogues_and_copies_whole_and_test_each_clip_once():
-    clips = [Clip(f"{n:03}", f"c{n % 3}", speaker=f"s{n // 5}", dialogue=f"d{n // 10}") for n in range(120)]
-    rows = splits.assign(clips, {"000": "copy", "119": "copy"}, SplitSettings())
-    assert all(row.roles[:-1].count("s") == 1 and row.roles[-1] in "th" for row in rows)
-    assert rows[0].roles == rows[-1].roles
-    for field in ("speaker", "dialogue"):
-        assert len({(getattr(row, field), row.roles) for row in rows}) == len({getattr(row, field) for row in rows})
-
-
-def test_a_given_split_is_kept_and_dev_rows_come_from_train():
-    rows = splits.assign(given_split(), {}, SplitSettings())
-    assert {(row.split, row.roles) for row in rows} == {("train", "t"), ("train", "h"), ("test", "s")}
-
-
-@pytest.mark.parametrize(
-    ("clips", "remedy"),
-    [
-        (labelled_clips(30, speakers=1), r"corpus\.columns\.speaker"),
-        (labelled_clips(30, classes=1), "two classes"),
-        (labelled_clips(30, split="train"), "test split"),
-    ],
-)
-def test_a_corpus_that_cannot_be_scored_says_what_to_change(clips, remedy):
-    with pytest.raises(UserError, match=remedy):
-        splits.assign(clips, {}, SplitSettings())
 
 
 def test_rare_classes_broken_clips_and_unlabelled_clips(tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from emofuse.errors import AbsentError
 from emofuse.prepare import transcripts
-from emofuse.settings import TranscriptSettings
+from emofuse.settings.preparation import TranscriptSettings
 
 
 def prepare(text):

@@ -4,7 +4,7 @@ import pytest
 import media
 from emofuse.errors import AbsentError, UnusableError
 from emofuse.prepare import activity, waveforms
-from emofuse.settings import WaveformSettings
+from emofuse.settings.preparation import WaveformSettings
 
 
 def prepare(path, start=None, end=None, **settings):

@@ -14,6 +14,7 @@ from emofuse.progress import starting_up
 STAGES = {
     "ingest": ("index the corpus", ()),
     "prepare": ("decode clips into the store", ("frames", "waveforms", "transcripts")),
+    "split": ("give each clip its role in each fold", ()),
     "extract": ("cache a modality's features", ("video", "audio", "text")),
     "unimodal": ("train a classifier per modality", ()),
     "fusion": ("train the cross-attention model", ()),
@@ -58,6 +59,7 @@ def parser() -> argparse.ArgumentParser:
         "--only", metavar="A,B", help="the extractors to compare (default: all whose weights are at hand)"
     )
     command.add_argument("--out", default="ablations", metavar="DIR", help="where the tables go (default: ablations)")
+    command.add_argument("--force", action="store_true", help="replace files of the same name that differ")
     command = verb("compare", "test whether two experiments or revisions really differ")
     command.add_argument("base", metavar="A", help="a DVC experiment, a git revision, or `workspace`")
     command.add_argument("other", metavar="B", nargs="?", default="workspace")
@@ -82,6 +84,7 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--subtitles", metavar="FILE", help="SRT, WebVTT or ASS (default: cut by speech activity)")
     command.add_argument("--encoding", default="utf-8", help="of the subtitles")
     command.add_argument("--out", metavar="PREFIX", help="writes PREFIX.csv, .vtt and .png (default: NAME.emotions)")
+    command.add_argument("--force", action="store_true", help="replace files of the same name that differ")
     command = verb("annotate", "label ranges of a folder's videos in a local page")
     command.add_argument("folder", metavar="FOLDER")
     command.add_argument("--classes", metavar="A,B", help="default: the manifest's labels, or anger,fear,joy,sadness")

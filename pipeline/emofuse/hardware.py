@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from emofuse.errors import UserError
-from emofuse.settings import Precision
+from emofuse.settings.extraction import Precision
 
 _pinning = threading.Lock()
 _callers: list[int] = []  # the first holds the setting that the last to leave puts back
@@ -19,11 +19,17 @@ class Runtime:
     precision: str
 
 
+def device() -> str:
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 def detect(wanted: Precision) -> Runtime:
     """CUDA when present. `auto` is the fastest precision that the hardware computes natively."""
     import torch
 
-    if torch.cuda.is_available():
+    if device() == "cuda":
         if wanted == "int8":
             raise UserError("precision: int8 runs on the processor only. Choose auto, or set CUDA_VISIBLE_DEVICES=''.")
         native = "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"

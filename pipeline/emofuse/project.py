@@ -38,6 +38,10 @@ class Project:
         return self.features / "index"
 
     @property
+    def folds(self) -> Path:
+        return self.features / "folds"
+
+    @property
     def models(self) -> Path:
         return self.workspace / "models"
 

@@ -9,7 +9,7 @@ from emofuse.files import fingerprint
 
 PACKAGE = Path(__file__).parent
 # These modules compute no cached value, and settings enter keys by value.
-NEUTRAL = {"errors", "files", "progress", "project", "provenance", "settings", "extractors.registry"}
+NEUTRAL = {"errors", "files", "parallel", "progress", "project", "provenance", "settings", "extractors.registry"}
 IMPORT = re.compile(r"^\s*from emofuse\.?([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
@@ -21,7 +21,7 @@ def code_version(*modules: str, imports: bool = True) -> str:
     while pending:
         module = pending.pop()
         path = PACKAGE / f"{module.replace('.', '/')}.py"
-        if module in texts or module in NEUTRAL or not path.is_file():
+        if module in texts or module in NEUTRAL or module.startswith("settings.") or not path.is_file():
             continue
         texts[module] = path.read_text("utf-8")
         for parent, names in IMPORT.findall(texts[module] if imports else ""):

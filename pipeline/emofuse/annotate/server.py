@@ -16,7 +16,7 @@ from emofuse.corpus.folder import Folder
 from emofuse.errors import AbsentError, UnusableError, UserError
 from emofuse.prepare import sampling
 from emofuse.prepare.media import describe
-from emofuse.settings import CorpusSettings
+from emofuse.settings.corpus import CorpusSettings
 
 CLASSES = ("anger", "fear", "joy", "sadness")
 HEADERS = {

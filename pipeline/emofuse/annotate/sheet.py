@@ -12,7 +12,7 @@ from emofuse.corpus.layouts import manifest
 from emofuse.corpus.tables import Table, read_text, text_rows
 from emofuse.errors import UserError
 from emofuse.files import fingerprint, write_bytes
-from emofuse.settings import CorpusSettings
+from emofuse.settings.corpus import CorpusSettings
 from emofuse.tabular import guard
 
 COLUMNS = ("video", "start", "end", "label", "speaker", "text")

@@ -10,7 +10,8 @@ from emofuse.cache import hdf5
 from emofuse.cache.jobs import Done, Item, Job
 from emofuse.cache.workers import Workers
 from emofuse.corpus.clips import Problem
-from emofuse.progress import bar, cores, say
+from emofuse.parallel import cores
+from emofuse.progress import bar, say
 
 CHUNK = {
     "cpu": {"video": 4, "audio": 4, "text": 256},

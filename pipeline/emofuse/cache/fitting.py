@@ -13,7 +13,7 @@ from emofuse.corpus.splits import DEV, HELD, TRAIN
 from emofuse.extractors.base import Examples, Parts, implementation
 from emofuse.extractors.text.passages import turns
 from emofuse.files import fingerprint
-from emofuse.settings import TuningSettings
+from emofuse.settings.extraction import TuningSettings
 
 
 def in_context(items: list[Item | None], rows: list[Row], inputs: Inputs, tuning: TuningSettings) -> list[Item | None]:

@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from emofuse import hardware
 from emofuse.errors import UserError, require
-from emofuse.progress import in_processes, in_threads, say
-from emofuse.settings import Precision
+from emofuse.parallel import in_processes, in_threads
+from emofuse.progress import say
+from emofuse.settings.extraction import Precision
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

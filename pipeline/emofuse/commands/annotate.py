@@ -10,12 +10,13 @@ from emofuse import settings
 from emofuse.annotate.server import make_app
 from emofuse.progress import say
 from emofuse.project import Project
+from emofuse.settings.corpus import CorpusSettings
 
 
 def run(arguments: Namespace) -> None:
     folder, project = Path(arguments.folder).resolve(), Project.find()
     chosen = settings.load(project.params) if project.params.exists() else settings.Settings()
-    corpus = chosen.corpus if project.resolve(chosen.data) == folder else settings.CorpusSettings()
+    corpus = chosen.corpus if project.resolve(chosen.data) == folder else CorpusSettings()
     app = make_app(folder, corpus, arguments.classes.split(",") if arguments.classes else [])
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = make_server("127.0.0.1", arguments.port, app, threaded=True)

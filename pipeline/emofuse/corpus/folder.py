@@ -7,7 +7,7 @@ from pathlib import Path
 
 from emofuse.corpus.clips import Problem
 from emofuse.errors import UserError
-from emofuse.settings import CorpusSettings
+from emofuse.settings.corpus import CorpusSettings
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".m4v", ".avi", ".flv", ".wmv", ".mpg", ".mpeg", ".ts", ".mts")
 AUDIO_SUFFIXES = (".wav", ".flac", ".aiff", ".aif", ".m4a", ".opus", ".ogg", ".mp3", ".aac", ".wma")  # best first

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable
 from emofuse import limits
 from emofuse.corpus.clips import Clip, Row
 from emofuse.errors import UserError
-from emofuse.settings import SplitSettings
+from emofuse.settings.corpus import SplitSettings
 
 TRAIN, DEV, TEST, UNUSED = "t", "d", "s", "-"
 HELD = "h"  # taken from the training rows to serve as dev rows, where the corpus gives none

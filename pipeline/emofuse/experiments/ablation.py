@@ -16,7 +16,7 @@ from emofuse.project import Project
 from emofuse.provenance import code_version, library_versions
 from emofuse.reporting.evaluation import Evaluation, Truth
 from emofuse.settings import MODALITIES, Modality, Settings, load
-from emofuse.stages import extract, ingest, prepare
+from emofuse.stages import extract, ingest, prepare, split
 from emofuse.training.corpus import Corpus
 from emofuse.training.design import Design, designs
 from emofuse.training.results import Result
@@ -77,6 +77,8 @@ def _features(project: Project, variants: list[Settings]) -> Iterator[Corpus]:
         ingest.run(aside, union)
         for modality in MODALITIES:
             prepare.run(aside, union, modality)
+        split.run(aside, union)
+        for modality in MODALITIES:
             extract.run(aside, union, modality)
         yield Corpus(aside.features)
 

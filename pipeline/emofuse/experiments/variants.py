@@ -12,7 +12,8 @@ from emofuse.errors import UserError, suggest
 from emofuse.experiments.scratch import parse_value
 from emofuse.extractors import registry
 from emofuse.extractors.locate import AT_HAND, availability
-from emofuse.settings import MODALITIES, Attention, Fusion, Modality, Settings
+from emofuse.settings import MODALITIES, Modality, Settings
+from emofuse.settings.model import Attention, Fusion
 
 PRESETS = ("fusion", "attention", "modalities", "extractors", "frames")
 MOST_ROWS = 1000

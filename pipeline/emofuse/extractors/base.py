@@ -13,7 +13,7 @@ import numpy as np
 from emofuse.extractors.spec import Spec
 from emofuse.hardware import Runtime, one_thread
 from emofuse.progress import starting_up
-from emofuse.settings import TuningSettings
+from emofuse.settings.extraction import TuningSettings
 
 
 @dataclass(frozen=True)

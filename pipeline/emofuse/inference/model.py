@@ -2,22 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from emofuse import hardware
 from emofuse.corpus.clips import Row, canonical
 from emofuse.errors import UserError
-from emofuse.extractors.base import Extractor, Parts, build
-from emofuse.extractors.locate import locate
-from emofuse.extractors.spec import Spec
-from emofuse.files import file_digest
-from emofuse.inference.reader import Reader
+from emofuse.inference.restore import restore
 from emofuse.inference.saved import SavedNetwork
 from emofuse.inference.utterances import Prediction, Utterance
-from emofuse.prepare.preparation import KINDS, Preparation
-from emofuse.progress import warn
-from emofuse.provenance import code_version
-from emofuse.settings import MODALITIES, validate
+from emofuse.settings import MODALITIES
 from emofuse.training.conversations import Conversations
 
 
@@ -41,43 +32,14 @@ class Model:
         # Without its unimodal sibling, a modality's own answer is this model's on that modality alone.
         self._singles = {m: single for m, single in singles.items() if self._matches(single)}
 
-        made: dict[str, Any] = description["extractors"]
-        prepared = {KINDS[by["spec"]["modality"]]: by["preparation"]["settings"] for by in made.values()}
-        settings = validate(prepared).changed({"transcripts.transcribe": True} if transcribe else {})
-        self.seconds = settings.waveforms.seconds
-        self._root = path.parents[2] if len(path.parents) > 2 else Path.cwd()
-        self._reader = Reader(
-            {modality: Preparation.of(modality, settings, self._root, file_digest) for modality in self.modalities},
-            {name: self._extractor(by) for name, by in made.items()},
-            {name: by["fitted"]["tuning"]["context"] for name, by in made.items() if by["spec"]["fitted"] == "labels"},
-        )
+        root = path.parents[2] if len(path.parents) > 2 else Path.cwd()
+        self._reader = restore(description["extractors"], path.parent, root, transcribe)
 
     def _matches(self, single: SavedNetwork) -> bool:
         ours, theirs = self._network.description, single.description
         return theirs["classes"] == ours["classes"] and all(
             ours["extractors"].get(n) == by for n, by in theirs["extractors"].items()
         )
-
-    def _extractor(self, made_by: dict[str, Any]) -> Extractor:
-        layers = made_by["spec"]["layers"]
-        lists = {name: tuple(made_by["spec"][name]) for name in ("libraries", "precisions")}
-        spec = Spec(**made_by["spec"] | lists | {"layers": layers and tuple(layers)})
-        trained = made_by["extractor"]
-        root = self._root if (self._root / spec.model).exists() else Path.cwd()
-        weights = locate(spec, root, file_digest, trained["weights"])
-        if weights.revision != trained["weights"]:
-            raise UserError(
-                f"{weights.path} is not the weights that {spec.name} had in training. Put those back, or train again."
-            )
-        if code_version(spec.module) != trained["code"]:
-            warn(
-                f"{spec.name}'s code has changed since this model was trained. `python "
-                "pipeline predict` in its project runs the old code."
-            )
-        runtime = hardware.runtime_for(
-            spec.precisions, lambda: hardware.detect("float32" if trained["precision"] == "float32" else "auto")
-        )
-        return build(Parts(spec, runtime, weights.path, self._network.folder / f"{spec.name}.fitted"))
 
     def predict(
         self, file: str | Path | None = None, text: str = "", start: float | None = None, end: float | None = None

@@ -9,9 +9,11 @@ from emofuse.corpus.clips import Source, canonical
 from emofuse.extractors.base import Extractor
 from emofuse.extractors.text.passages import turns
 from emofuse.inference.utterances import Utterance
+from emofuse.parallel import in_threads
 from emofuse.prepare.preparation import Preparation
-from emofuse.progress import bar, in_threads
-from emofuse.settings import Context, Modality
+from emofuse.progress import bar
+from emofuse.settings import Modality
+from emofuse.settings.section import Context
 
 
 @dataclass

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from emofuse.prepare import deepface_models
-from emofuse.settings import Detector
+from emofuse.settings.preparation import Detector
 
 SEARCH_SIDE = 180  # pixels of the shorter side; faces under a ninth of it are not found
 TRACK_WIDTH = 40  # pixels that a known face is scaled to, to find it again

@@ -11,7 +11,7 @@ from emofuse.errors import AbsentError
 from emofuse.prepare import faces, sampling
 from emofuse.prepare.media import describe
 from emofuse.prepare.prepared import Prepared
-from emofuse.settings import FrameSettings
+from emofuse.settings.preparation import FrameSettings
 
 JPEG_QUALITY = 95
 THUMBNAIL, THUMBNAIL_QUALITY = 48, 55  # for the report

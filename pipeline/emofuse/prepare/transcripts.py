@@ -10,7 +10,7 @@ from emofuse import limits
 from emofuse.errors import AbsentError
 from emofuse.prepare import stop_words
 from emofuse.prepare.prepared import Prepared
-from emofuse.settings import TranscriptSettings
+from emofuse.settings.preparation import TranscriptSettings
 
 # Windows punctuation that was decoded as Latin-1, such as U+0092 for an apostrophe.
 WINDOWS = {code: bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}

@@ -12,7 +12,7 @@ from emofuse import limits
 from emofuse.errors import AbsentError, UnusableError
 from emofuse.prepare.media import check_complete, describe, open_media, origin, packet_end, seek, sound_stream
 from emofuse.prepare.prepared import Prepared
-from emofuse.settings import WaveformSettings
+from emofuse.settings.preparation import WaveformSettings
 
 RATE = 16_000
 SILENCE = 3e-5  # standard deviation; one step of 16-bit sound, so dither counts as silence

@@ -73,7 +73,7 @@ def _extract(
 
     if spec.fitted == "no":
         return [f"{spec.name}.h5"], write(parts, items, folder / f"{spec.name}.h5")
-    rows = index.read_rows(project.index, f"fitting/{spec.modality}.json")
+    rows = index.read_rows(project.folds, f"fitting/{spec.modality}.json")
     if spec.fitted == "labels":
         items = fitting.in_context(items, rows, inputs, settings.tuning)
     names = [f"{spec.name}.fold{fold}.h5" for fold in range(len(rows[0].roles) - 1)] + [f"{spec.name}.h5"]

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +12,14 @@ from emofuse.corpus import audit, index
 from emofuse.corpus.digests import SETTLED_NS, signatures
 from emofuse.corpus.folder import Folder
 from emofuse.corpus.layouts import read_clips
-from emofuse.errors import UserError
 from emofuse.extractors import registry
-from emofuse.extractors.locate import identity, locate
-from emofuse.files import file_digest, fingerprint, write_bytes, write_json
-from emofuse.prepare.preparation import KINDS, Preparation
-from emofuse.progress import bar, in_threads, say
+from emofuse.files import file_digest, fingerprint, write_bytes
+from emofuse.parallel import in_threads
+from emofuse.progress import bar, say
 from emofuse.project import Project
-from emofuse.provenance import PACKAGE, code_version, library_versions
+from emofuse.provenance import PACKAGE, code_version
 from emofuse.settings import MODALITIES, Settings
+from emofuse.stages import setup
 
 GROUP = "index"
 FILES = ("video", "audio", "text", "labels", "problems", "corpus")
@@ -66,15 +64,8 @@ def write_index(project: Project, settings: Settings, before_hashing: Callable[[
 
 def run(project: Project, settings: Settings) -> None:
     registry.all_chosen(settings)
-    corpus = write_index(project, settings, lambda modalities: _write_setup(project, settings, modalities, False))
-    _write_setup(project, settings, corpus["modalities"], corpus["synthetic"])
-    # Extraction sees the labels only if something is fitted to them. Otherwise relabelling just retrains.
-    for modality in MODALITIES:
-        fitted = any(spec.fitted != "no" for spec in registry.chosen(settings, modality))
-        write_bytes(
-            project.index / "fitting" / f"{modality}.json",
-            (project.index / "labels.json").read_bytes() if fitted else b"[]\n",
-        )
+    corpus = write_index(project, settings, lambda modalities: setup.write(project, settings, modalities, False))
+    setup.write(project, settings, corpus["modalities"], corpus["synthetic"])
     say(f"{corpus['clips']:,} clips{' (synthetic demo data)' if corpus['synthetic'] else ''}")
     for modality in MODALITIES:
         if settings.names(modality) and modality not in corpus["modalities"]:
@@ -140,28 +131,3 @@ def digest_files(store: Store, root: Path, paths: list[str]) -> dict[str, str]:
             GROUP, key, {}, {path: [value, stats[path]] for path, value in digests.items() if stats[path][0] < settled}
         )
     return digests
-
-
-def _write_setup(project: Project, settings: Settings, modalities: list[str], synthetic: bool) -> None:
-    """Put what DVC can't see (library versions, weights) into files, so that a change in it reruns the right stages."""
-    store, setup = Store(project.store), project.index / "setup"
-    found, missing = {}, []
-    for spec in (spec for spec in registry.all_chosen(settings) if spec.modality in modalities):
-        try:
-            found[spec] = locate(spec, project.root, store.digest)
-        except UserError as error:
-            missing.append(str(error))
-    if missing:
-        raise UserError("\n".join(missing))
-    for modality in MODALITIES:
-        specs = registry.chosen(settings, modality) if modality in modalities else []
-        preparation = Preparation.of(modality, settings, project.root, store.digest).identity if specs else None
-        write_json(setup / f"{KINDS[modality]}.json", preparation)
-        extractors = [asdict(spec) | identity(spec, found[spec]) for spec in specs]
-        tuning = any(spec.fitted == "labels" for spec in specs) and settings.tuning.model_dump()
-        write_json(setup / f"{modality}.json", {"extractors": extractors, "tuning": tuning, **library_versions("h5py")})
-    code = code_version("cache.hdf5", "corpus.dialogues")
-    write_json(
-        setup / "training.json",
-        {"synthetic": synthetic, "code": code, **library_versions("torch", "numpy", "scipy", "scikit-learn")},
-    )

@@ -10,8 +10,9 @@ from emofuse.cache.workers import Workers
 from emofuse.corpus import index
 from emofuse.corpus.clips import Problem, Source
 from emofuse.files import write_json, write_rows
+from emofuse.parallel import cores
 from emofuse.prepare.preparation import KINDS, Preparation
-from emofuse.progress import bar, cores, say
+from emofuse.progress import bar, say
 from emofuse.project import Project
 from emofuse.settings import Modality, Settings
 from emofuse.stages.ingest import corpus_folder

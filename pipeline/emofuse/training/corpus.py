@@ -45,7 +45,7 @@ class Extracted:
 
 class Corpus:
     def __init__(self, features: Path) -> None:
-        self.rows: list[Row] = index.read_rows(features / "index")
+        self.rows: list[Row] = index.read_rows(features / "folds")
         self.extracted = {
             name: Extracted(name, modality, tuple(features / modality / file for file in files))
             for modality in MODALITIES

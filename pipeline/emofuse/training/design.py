@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from emofuse.networks.blueprint import Blueprint, Stream
-from emofuse.settings import NetworkSettings, Settings, TrainingSettings
+from emofuse.settings import Settings
+from emofuse.settings.model import NetworkSettings, TrainingSettings
 from emofuse.training.corpus import Corpus
 from emofuse.training.fronts import View
 

@@ -17,7 +17,8 @@ from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from emofuse.hardware import one_thread
-from emofuse.progress import bar, cores
+from emofuse.parallel import cores
+from emofuse.progress import bar
 from emofuse.training import fronts, scores
 from emofuse.training.conversations import Conversations
 from emofuse.training.corpus import Corpus, Fold

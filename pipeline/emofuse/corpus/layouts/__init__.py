@@ -6,7 +6,7 @@ from typing import get_args
 from emofuse.corpus.clips import Clip, canonical
 from emofuse.corpus.folder import Folder
 from emofuse.errors import UserError, suggest
-from emofuse.settings import Layout
+from emofuse.settings.corpus import Layout
 
 
 def read_clips(folder: Folder, layout: Layout) -> list[Clip]:

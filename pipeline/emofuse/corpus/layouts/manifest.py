@@ -10,7 +10,7 @@ from emofuse.corpus.folder import Folder
 from emofuse.corpus.tables import Table, read_table
 from emofuse.corpus.times import parse_time
 from emofuse.errors import UserError, suggest
-from emofuse.settings import Column
+from emofuse.settings.corpus import Column
 from emofuse.tabular import unguard
 
 EXPECTS = "a manifest.csv, manifest.tsv or manifest.xlsx"

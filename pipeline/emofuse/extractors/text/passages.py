@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from emofuse.settings import Context
+from emofuse.settings.section import Context
 
 PASSAGE_BYTES = 1400  # about 400 tokens; longer dialogues are cut into several passages
 

@@ -24,7 +24,8 @@ from emofuse.extractors.pretrained import TorchExtractor, compact, dtype, load
 from emofuse.extractors.text.encoders import Tokeniser, encode_texts, padded, texts_a_batch
 from emofuse.extractors.text.passages import Turn
 from emofuse.files import read_json, replacing, write_json
-from emofuse.progress import bar, cores, say
+from emofuse.parallel import cores
+from emofuse.progress import bar, say
 
 PASSAGE_TOKENS = 512
 PASS_TOKENS = {"cpu": 1536, "cuda": 8192}  # in one forward pass; a step's gradient is summed over several

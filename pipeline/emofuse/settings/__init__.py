@@ -4,107 +4,18 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from emofuse.errors import UserError, suggest
+from emofuse.settings.corpus import CorpusSettings, Layout, SplitSettings
+from emofuse.settings.extraction import ExtractorOptions, Precision, TuningSettings
+from emofuse.settings.model import Attention, Fusion, NetworkSettings, TrainingSettings
+from emofuse.settings.preparation import FrameSettings, TranscriptSettings, WaveformSettings
+from emofuse.settings.section import MODALITIES, Context, Count, Modality, Names, Section, listed
 
-Modality = Literal["video", "audio", "text"]
-MODALITIES: tuple[Modality, ...] = get_args(Modality)
-Fusion = Literal["concat", "sum", "average", "hadamard"]
-Attention = Literal["both", "forward", "reverse", "none"]
-Context = Literal["none", "past", "both"]
-Layout = Literal["manifest", "meld", "ravdess", "crema_d", "banglaser", "class_folders"]
-Precision = Literal["auto", "float32", "bfloat16", "float16", "int8"]
-Detector = Literal["haar", "opencv", "yunet", "centerface", "retinaface", "mtcnn", "mediapipe", "dlib"]
-Column = Literal["id", "label", "video", "audio", "text", "speaker", "dialogue", "turn", "split", "start", "end"]
-
-Count = Annotated[int, Field(ge=1, strict=True)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Rate = Annotated[float, Field(gt=0)]
-
-
-def _listed(value: object) -> object:
-    """`-S audio=wav2vec2` means the same as `-S audio=[wav2vec2]`."""
-    return [value] if isinstance(value, str) else value or []
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
-
-
-class CorpusSettings(Section):
-    encoding: str = "utf-8"
-    columns: dict[Column, str | None] = {}
-    labels: dict[str, str | None] = {}
-    max_failed: Share = 0.25
-
-
-class FrameSettings(Section):
-    count: Annotated[Count, Field(le=64)] = 5
-    size: Annotated[int, Field(ge=32, le=1024)] = 224
-    crop_faces: bool = True
-    zoom: Annotated[float, Field(ge=0.5, le=2)] = 1.25
-    detector: Detector = "haar"
-    no_face: Literal["whole", "mask"] = "whole"
-
-
-class WaveformSettings(Section):
-    seconds: Annotated[float, Field(ge=0.5, le=30)] = 5
-    gating: Share = 0.5
-
-
-class TranscriptSettings(Section):
-    remove_stop_words: bool = True
-    transcribe: bool = False
-    model: str = "openai/whisper-small"
-    language: str | None = None
-
-
-class ExtractorOptions(Section):
-    """Changes to a built-in extractor, or a new one that is `like` a built-in."""
-
-    like: str | None = None
-    model: str | None = None
-    layers: Annotated[tuple[Annotated[int, Field(ge=0)], ...], Field(min_length=1)] | None = None
-    side: Annotated[int, Field(ge=32, le=1024)] | None = None
-    grid: Annotated[Count, Field(le=8)] | None = None
-
-
-class TuningSettings(Section):
-    epochs: Count = 3
-    batch: Count = 32
-    learning_rate: Rate = 5e-5
-    frozen_layers: Annotated[int, Field(ge=0)] = 0
-    context: Context = "none"
-
-
-class SplitSettings(Section):
-    folds: Annotated[int, Field(ge=2)] = 5
-    dev_share: Annotated[float, Field(gt=0, le=0.5)] = 0.15
-
-
-class NetworkSettings(Section):
-    probes: bool = True
-    residual: bool = True
-    width: Annotated[int, Field(ge=8, le=2048, multiple_of=2)] = 32
-    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
-    modality_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.15
-    extractors: Literal["all", "best"] = "all"
-    word_encoder: Literal["bilstm", "cnn"] = "bilstm"
-    sizes: Literal["light", "table1"] = "light"
-
-
-class TrainingSettings(Section):
-    epochs: Count = 12
-    patience: Count = 3
-    batch: Count = 32
-    learning_rate: Rate = 0.0007
-    weight_decay: Annotated[float, Field(ge=0)] = 0.01
+__all__ = ["MODALITIES", "Modality", "Settings", "load", "validate"]
 
 
 class ReportSettings(Section):
@@ -121,7 +32,7 @@ class Settings(Section):
     attention: Attention = "both"
     seeds: Count = 3
     context: Context = "none"
-    baselines: Annotated[tuple[Literal["svm", "bimodal"], ...], BeforeValidator(_listed)] = ()
+    baselines: Annotated[tuple[Literal["svm", "bimodal"], ...], BeforeValidator(listed)] = ()
     precision: Precision = "auto"
     corpus: CorpusSettings = CorpusSettings()
     frames: FrameSettings = FrameSettings()

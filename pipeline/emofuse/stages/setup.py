@@ -1,0 +1,38 @@
+"""The files under features/index/setup, through which DVC sees what else decides each stage."""
+
+from dataclasses import asdict
+
+from emofuse.cache.store import Store
+from emofuse.errors import UserError
+from emofuse.extractors import registry
+from emofuse.extractors.locate import identity, locate
+from emofuse.files import write_json
+from emofuse.prepare.preparation import KINDS, Preparation
+from emofuse.project import Project
+from emofuse.provenance import code_version, library_versions
+from emofuse.settings import MODALITIES, Settings
+
+
+def write(project: Project, settings: Settings, modalities: list[str], synthetic: bool) -> None:
+    """Put what DVC can't see (library versions, weights) into files, so that a change in it reruns the right stages."""
+    store, setup = Store(project.store), project.index / "setup"
+    found, missing = {}, []
+    for spec in (spec for spec in registry.all_chosen(settings) if spec.modality in modalities):
+        try:
+            found[spec] = locate(spec, project.root, store.digest)
+        except UserError as error:
+            missing.append(str(error))
+    if missing:
+        raise UserError("\n".join(missing))
+    for modality in MODALITIES:
+        specs = registry.chosen(settings, modality) if modality in modalities else []
+        preparation = Preparation.of(modality, settings, project.root, store.digest).identity if specs else None
+        write_json(setup / f"{KINDS[modality]}.json", preparation)
+        extractors = [asdict(spec) | identity(spec, found[spec]) for spec in specs]
+        tuning = any(spec.fitted == "labels" for spec in specs) and settings.tuning.model_dump()
+        write_json(setup / f"{modality}.json", {"extractors": extractors, "tuning": tuning, **library_versions("h5py")})
+    code = code_version("cache.hdf5", "corpus.dialogues")
+    write_json(
+        setup / "training.json",
+        {"synthetic": synthetic, "code": code, **library_versions("torch", "numpy", "scipy", "scikit-learn")},
+    )
