@@ -18,7 +18,7 @@ def run(arguments: Namespace) -> None:
             spec.modality,
             spec.name,
             spec.width or "its own",
-            spec.model or spec.libraries[0],
+            spec.file or spec.model or (spec.libraries[0] if spec.name in registry.BUILT_IN else "the project"),
             spec.licence,
             availability(spec, project.root),
         ]

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,10 @@ def locate(spec: Spec, root: Path, digest: weights.Digest, revision: str | None 
             raise UserError(f"params.yaml: extractors.{spec.name}.model must be DeepFace, Facenet or OpenFace.")
         return weights.local(file, digest)
     path = root / os.path.expanduser(spec.model)
+    if spec.origin == "file":
+        if not path.exists():
+            raise UserError(f"There is no {path}. extractors.{spec.name}.file is a path from the corpus's folder.")
+        return weights.local(path, digest)
     elsewhere = f"or set extractors.{spec.name}.model in params.yaml to where it is."
     if spec.origin == "tfhub":
         require("tensorflow_hub", "tfhub", spec.name)
@@ -47,10 +52,12 @@ def availability(spec: Spec, root: Path) -> str:
         return "none needed"
     if spec.origin == "hub" and not (root / os.path.expanduser(spec.model)).is_dir():
         return "here" if weights.cached(spec.model) else "downloads on first use"
+    if spec.origin == "tfhub" and find_spec("tensorflow_hub") is None:
+        return "needs the tfhub extra"
     try:
         locate(spec, root, lambda path: "")
-    except UserError as error:
-        return "needs the tfhub extra" if "extra" in str(error).split(".")[0] else "missing"
+    except UserError:
+        return "missing"
     return "here"
 
 
@@ -58,7 +65,7 @@ def identity(spec: Spec, found: weights.Weights) -> dict[str, Any]:
     """What decides an extractor's output, besides its input and precision. Names and paths are no part of it."""
     options = {name: value for name, value in asdict(spec).items() if name in ("code", "layers", "side", "grid")}
     return {
-        "options": options,
+        "options": options | ({"columns": spec.columns} if spec.file else {}),
         "weights": found.revision,
         "code": code_version(spec.module),
         "libraries": library_versions(*spec.libraries),

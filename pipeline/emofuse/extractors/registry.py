@@ -1,11 +1,15 @@
-"""The built-in extractors, and those that params.yaml derives from them."""
+"""The built-in extractors, the project's own, and those that params.yaml defines."""
 
+import os
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from emofuse.errors import UserError, suggest
+from emofuse.extractors.discovery import own_extractors
 from emofuse.extractors.spec import Spec
 from emofuse.settings import MODALITIES, Modality, Settings
+from emofuse.settings.extraction import ExtractorOptions
 
 TUNED = "_tuned"
 APACHE, MIT, OURS = "Apache-2.0", "MIT", "no weights"
@@ -108,32 +112,56 @@ BUILT_IN = {
 }
 
 
+@cache
+def installed() -> dict[str, Spec]:
+    """The built-in extractors, and those that the project has added as files."""
+    own = own_extractors({spec.module for spec in BUILT_IN.values()})
+    if taken := sorted(own.keys() & BUILT_IN.keys()):
+        raise UserError(f"'{taken[0]}' is a built-in extractor. Give extractors/*/{taken[0]}.py another name.")
+    return BUILT_IN | own
+
+
 def known(settings: Settings) -> dict[str, Spec]:
     """Every extractor that params.yaml may name. Each text encoder also has a fine-tuned form, NAME_tuned."""
-    specs = dict(BUILT_IN)
+    specs = dict(installed())
     for name, options in settings.extractors.items():
-        base = BUILT_IN.get(options.like or name)
-        if base is None and options.like:
-            raise UserError(
-                f"params.yaml: extractors.{name}.like can't be '{options.like}'. {suggest(options.like, BUILT_IN)}"
-            )
-        if base is None:
-            raise UserError(
-                f"params.yaml: extractors.{name} is not built in, so it needs `like`. {suggest(name, BUILT_IN)}"
-            )
-        changes = options.model_dump(exclude={"like"}, exclude_none=True)
-        for option in changes:
-            if not getattr(base, option):
-                raise UserError(f"params.yaml: extractors.{name}.{option} means nothing to {base.name}. Remove it.")
-        if options.model not in (None, base.model):
-            # Another model has its own depth, so its layers are the user's choice, or else its last.
-            changes = {"licence": "see its source", "width": 0, "layers": None} | changes
-        specs[name] = replace(base, name=name, **changes)
-    for spec in [spec for spec in specs.values() if (spec.modality, spec.code) == ("text", "encoders:Encoder")]:
-        specs[spec.name + TUNED] = replace(
-            spec, name=spec.name + TUNED, code="tuning:Tuned", fitted="labels", layers=None
-        )
-    return specs
+        specs[name] = _from_file(name, options, settings.data) if options.file else _derived(name, options)
+    encoders = [spec for spec in specs.values() if (spec.modality, spec.code) == ("text", "encoders:Encoder")]
+    return specs | {spec.name: spec for spec in map(tuned, encoders)}
+
+
+def tuned(spec: Spec) -> Spec:
+    return replace(
+        spec, name=spec.name + TUNED, like=spec.like or spec.name, code="tuning:Tuned", fitted="labels", layers=None
+    )
+
+
+def _derived(name: str, options: ExtractorOptions) -> Spec:
+    place, base = f"params.yaml: extractors.{name}", installed().get(options.like or name)
+    if base is None and options.like:
+        raise UserError(f"{place}.like can't be '{options.like}'. {suggest(options.like, installed())}")
+    if base is None:
+        raise UserError(f"{place} is not built in, so it needs `like` or `file`. {suggest(name, installed())}")
+    if options.modality not in (None, base.modality):
+        raise UserError(f"{place}.modality can't be '{options.modality}': {base.name} reads {base.modality}.")
+    changes = options.model_dump(exclude={"like", "modality"}, exclude_defaults=True)
+    for option in changes:
+        if not getattr(base, option):
+            raise UserError(f"{place}.{option} means nothing to {base.name}. Remove it.")
+    if options.model not in (None, base.model):
+        # Another model has its own depth, so its layers are the user's choice, or else its last.
+        changes = {"licence": "see its source", "width": 0, "layers": None} | changes
+    return replace(base, name=name, like=base.name, **changes)
+
+
+def _from_file(name: str, options: ExtractorOptions, data: str) -> Spec:
+    place, file = f"params.yaml: extractors.{name}", str(options.file)
+    if options.modality is None:
+        raise UserError(f"{place} has a `file`, so it needs a `modality`: video, audio or text.")
+    for option in options.model_dump(exclude={"modality", "file", "columns"}, exclude_defaults=True):
+        raise UserError(f"{place}.{option} means nothing to features from a file. Remove it.")
+    path = os.path.join(data, os.path.expanduser(file))
+    return Spec(name, options.modality, "", 0, "its source's terms", "file", path, file=file, columns=options.columns)
 
 
 def chosen(settings: Settings, modality: Modality) -> list[Spec]:

@@ -4,10 +4,11 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
-from emofuse.cache import fitting
+from emofuse.cache import fitting, hdf5, precomputed
 from emofuse.cache.extraction import extract
 from emofuse.cache.inputs import Inputs, Ready
 from emofuse.cache.jobs import Item, Job
+from emofuse.cache.store import Store
 from emofuse.cache.workers import Workers
 from emofuse.corpus import index
 from emofuse.corpus.clips import Problem
@@ -34,18 +35,31 @@ def run(project: Project, settings: Settings, modality: Modality) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     files: dict[str, list[str]] = {}
     problems: list[Problem] = []
-    if any(items):
-        inputs = inputs_of(project, settings, modality)
-        with Workers() as workers:
-            for spec in registry.chosen(settings, modality):
+    with Workers() as workers:
+        for spec in registry.chosen(settings, modality):
+            if spec.file:
+                files[spec.name] = [f"{spec.name}.h5"]
+                problems += _import(project, settings, spec, folder / f"{spec.name}.h5")
+            elif any(items):
+                inputs = inputs_of(project, settings, modality)
                 runtime = runtime_for(spec.precisions, lambda: workers.runtime(settings.precision))
                 files[spec.name], found = _extract(
                     project, settings, spec, runtime, inputs, workers, [s.id for s in sources], items
                 )
                 problems += found
-    elif sources:
+    if sources and not files:
         say(f"No clip has usable {modality}, so that modality is skipped.")
     write_json(folder / "extractors.json", {"files": files, "problems": problems})
+
+
+def _import(project: Project, settings: Settings, spec: Spec, path: Path) -> list[Problem]:
+    labels = {row.id: row.label for row in index.read_rows(project.index)}
+    found = locate(spec, project.root, Store(project.store).digest)
+    file, lines, problems = precomputed.survey(spec, project.root, settings.corpus, labels)
+    made_by = {"spec": asdict(spec) | {"model": ""}, "extractor": identity(spec, found), "fitted": None}
+    hdf5.write(path, list(labels), [len(file.clips.get(id, ())) for id in labels], file.clips.values(), made_by)
+    say("\n".join(lines))
+    return problems
 
 
 def _extract(

@@ -1,0 +1,96 @@
+"""Features computed elsewhere, matched to a corpus's clips. What is missing is masked and listed."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from emofuse.cache import feature_files
+from emofuse.cache.feature_files import FeatureFile
+from emofuse.corpus.clips import Problem
+from emofuse.errors import AbsentError, UserError
+from emofuse.extractors.spec import Spec
+from emofuse.settings.corpus import CorpusSettings
+
+LEAST_REPEATS = 20  # clips that share a label with an earlier one, before agreement with the labels is beyond chance
+
+
+def survey(
+    spec: Spec, root: Path, settings: CorpusSettings, labels: Mapping[str, object]
+) -> tuple[FeatureFile, list[str], list[Problem]]:
+    """The usable clips among those that `labels` has, lines that say what was read as what, and the problems."""
+    path = root / Path(spec.model).expanduser()
+    file = feature_files.read(path, settings, spec.columns)
+    clips = by_clip(file.clips, list(labels))
+    if not clips:
+        given = f"its first id is '{next(iter(file.clips))}'" if file.clips else "it is empty"
+        raise UserError(f"{path} has none of the corpus's ids, such as '{next(iter(labels))}': {given}.")
+    with_values = [np.isfinite(steps).any(0) for steps in clips.values() if len(steps)]
+    if not np.any(with_values):
+        raise UserError(f"{path} holds no numbers for any clip of the corpus.")
+    kept = np.any(with_values, 0)
+    ignored = [*file.ignored, *compress(file.columns, ~kept)]
+    usable, problems = FeatureFile({}, list(compress(file.columns, kept)), ignored), []
+    for id in labels:
+        try:
+            if id not in clips:
+                raise AbsentError(f"not in {spec.file}")
+            steps = clips[id][:, kept] if len(clips[id]) else clips[id]
+            usable.clips[id], problem = complete(steps, usable.columns)
+        except AbsentError as error:
+            problem = str(error)
+        problems += [Problem(id, spec.modality, f"{spec.name}: {problem}")] if problem else []
+    if not usable.clips:
+        raise UserError(f"{path} has no clip with a value in every column. The first: {problems[0].problem}.")
+    _refuse_labels(usable, labels, path)
+
+    lines = [
+        f"{spec.name}: {kept.sum():,} features for {len(usable.clips):,} of {len(labels):,} clips, from {spec.file}"
+    ]
+    if masked := Counter(problem.problem for problem in problems if problem.id not in usable.clips):
+        lines += [f"{cause} ({count:,} clips, masked)" for cause, count in masked.most_common(3)]
+    if ignored:
+        listed = ", ".join(ignored[:12]) + (f" and {len(ignored) - 12} more" if len(ignored) > 12 else "")
+        lines.append(f"{spec.name}: columns that are not read as features: {listed}")
+    if unused := len(file.clips) - len(clips):
+        lines.append(f"{spec.name}: {unused:,} ids of {spec.file} are not in the corpus")
+    return usable, lines, problems
+
+
+def by_clip(steps: dict[str, np.ndarray], ids: list[str]) -> dict[str, np.ndarray]:
+    """macOS and Linux compose the accents and vowel signs of a file's name differently."""
+    composed = {unicodedata.normalize("NFC", id): values for id, values in steps.items()}
+    return {id: composed[name] for id in ids if (name := unicodedata.normalize("NFC", id)) in composed}
+
+
+def complete(steps: np.ndarray, columns: list[str]) -> tuple[np.ndarray, str | None]:
+    """Drop the steps that have no value, and fill other gaps from the clip's own steps, never from another clip."""
+    known = np.isfinite(steps)
+    steps, known = steps[known.any(1)], known[known.any(1)]
+    if not len(steps):
+        raise AbsentError("no usable values")
+    for column in np.flatnonzero(~known.all(0)):
+        times = np.flatnonzero(known[:, column])
+        if not len(times):
+            raise AbsentError(f"no value in column {columns[column] if columns else column}")
+        steps[:, column] = np.interp(np.arange(len(steps)), times, steps[times, column])
+    return steps, None if known.all() else "missing values were interpolated from the clip's other steps"
+
+
+def _refuse_labels(file: FeatureFile, labels: Mapping[str, object], path: Path) -> None:
+    """Stop at a column that is the label under another title: it varies, but never among the clips of one label."""
+    labelled = [id for id in file.clips if labels[id] not in ("", None)]
+    _, first, group = np.unique([str(labels[id]) for id in labelled], return_index=True, return_inverse=True)
+    if not file.columns or len(labelled) - len(first) < LEAST_REPEATS:
+        return
+    values = np.stack([file.clips[id][0] for id in labelled])
+    steady = np.all([(file.clips[id] == file.clips[id][0]).all(0) for id in labelled], 0)
+    leaked = steady & (values == values[first][group]).all(0) & (values != values[0]).any(0)
+    if leaked.any():
+        raise UserError(
+            f"{path}: the column '{file.columns[leaked.argmax()]}' is fixed by the label, so it would leak into the "
+            "scores. Delete it, or list the features under `columns` in params.yaml."
+        )
