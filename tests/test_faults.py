@@ -6,11 +6,11 @@ import unicodedata
 import pytest
 
 import media
-from emofuse.corpus import index
 from emofuse.errors import UserError
 from emofuse.settings import Settings, load
 from emofuse.stages import ingest
 from projects import ROOT, Workshop, command
+from surveys import survey
 
 
 def edit(shop, change):
@@ -76,8 +76,7 @@ def test_dialogues_are_tied_by_a_copied_line_and_not_by_a_stock_phrase(shop):
         for turn, text in enumerate(["Oh my God!", copied if n < 2 else f"line {n}"])
     ]
     media.write_manifest(shop.folder / "corpus", rows)
-    ingest.run(shop.project, shop.settings)
-    groups = {row.dialogue: row.group for row in index.read_rows(shop.project.index)}
+    groups = {row.dialogue: row.group for row in survey(shop).rows}
     assert groups["0"] == groups["1"] and len(set(groups.values())) == 11
 
 

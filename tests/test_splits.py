@@ -9,7 +9,7 @@ from projects import given_split, labelled_clips
 
 def test_folds_keep_speakers_dialogues_and_copies_whole_and_test_each_clip_once():
     clips = [Clip(f"{n:03}", f"c{n % 3}", speaker=f"s{n // 5}", dialogue=f"d{n // 10}") for n in range(120)]
-    rows = splits.assign(clips, {"000": "copy", "119": "copy"}, SplitSettings())
+    rows = splits.assign(clips, {"media": [["000", "119"]]}, SplitSettings())
     assert all(row.roles[:-1].count("s") == 1 and row.roles[-1] in "th" for row in rows)
     assert rows[0].roles == rows[-1].roles
     for field in ("speaker", "dialogue"):

@@ -11,7 +11,7 @@ from emofuse.extractors import registry
 from emofuse.progress import say
 from emofuse.project import Project
 from emofuse.reporting.corpus_facts import CorpusFacts
-from emofuse.stages import ingest, prepare
+from emofuse.stages import ingest, prepare, split
 from emofuse.tabular import as_text
 
 
@@ -23,6 +23,7 @@ def run(arguments: Namespace) -> None:
     with scratch(project) as aside:
         ingest.write_index(aside, lenient, lambda modalities: None)
         failed = {modality: prepare.run(aside, lenient, modality) for modality in settings.MODALITIES}
+        split.write_folds(aside, lenient)
         facts = CorpusFacts(aside.features)
     say("\n" + "\n".join(facts.remarks()))
     for title, (header, rows) in facts.tables().items():

@@ -9,6 +9,7 @@ SPLITS = {
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+UNKNOWN = frozenset(("unknown", "unk", "n/a", "na", "nan", "none", "null", "?", "-"))  # as a speaker's name
 
 
 @dataclass(slots=True)
@@ -26,6 +27,23 @@ class Clip:
     split: str = ""
     start: float | None = None
     end: float | None = None
+    fold: str = ""
+    seconds: float | None = None  # as the corpus's own table states it, to be checked against the file
+
+
+class Content(NamedTuple):
+    """What a clip holds, whichever modalities are in use. `video` and `audio` are its files' digests."""
+
+    text: str
+    video: str
+    audio: str
+    start: float | None
+    end: float | None
+    seconds: float | None
+
+    @property
+    def digests(self) -> list[str]:
+        return sorted({self.video, self.audio} - {""})
 
 
 class Source(NamedTuple):
@@ -40,7 +58,11 @@ class Source(NamedTuple):
 
 
 class Row(NamedTuple):
-    """What training knows of a clip. Clips of one `group` are never parted; `roles` has a letter per fold."""
+    """What training knows of a clip. The `split` stage fills in `group` and `roles`, which has a letter per fold.
+
+    Clips of one `group` are related, and count as one piece of evidence. In a cross-validation, `fold` is the name of
+    the fold that tests the clip.
+    """
 
     id: str
     label: str
@@ -50,6 +72,15 @@ class Row(NamedTuple):
     split: str
     group: str
     roles: str
+    fold: str = ""
+
+    @classmethod
+    def of(cls, clip: "Clip | Row", group: str, roles: str, fold: str) -> "Row":
+        return cls(clip.id, clip.label, clip.speaker, clip.dialogue, clip.turn, clip.split, group, roles, fold)
+
+    @property
+    def named_speaker(self) -> str:
+        return "" if self.speaker in UNKNOWN else self.speaker
 
 
 class Problem(NamedTuple):

@@ -25,6 +25,8 @@ class Folder:
         self.settings = settings
         self.watched = {"."}
         self.problems: list[Problem] = []
+        self.read: list[str] = []  # what was read as what
+        self.unread: list[str] = []
 
     def watch(self, name: str) -> Path:
         self.watched.add(name)

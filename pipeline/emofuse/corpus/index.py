@@ -5,13 +5,13 @@ Sources, labels and settings are in separate files, so that a change reruns only
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from emofuse.corpus import audit, splits
-from emofuse.corpus.clips import Clip, Problem, Row, Source, canonical
+from emofuse.corpus.clips import Clip, Content, Problem, Row, Source
 from emofuse.corpus.digests import is_file, signatures
 from emofuse.corpus.folder import Folder
 from emofuse.errors import UserError
@@ -20,7 +20,6 @@ from emofuse.settings import MODALITIES, Modality, Settings
 
 URL = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
 UNFOUND = ("missing or unreadable", "a URL; download it and give its path")
-STOCK_WORDS = 7
 Digester = Callable[[list[str]], dict[str, str]]
 
 
@@ -32,17 +31,16 @@ class Survey:
     sources: dict[str, list[Source]]
     problems: list[Problem]
     missing: dict[str, list[Problem]]
-    overlaps: dict[str, int]
+    read: list[str]
+    unread: list[str]
     unreadable: bool  # a file is there but could not be read, which may pass without its changing
 
-    def rows(self, settings: Settings) -> list[Row]:
-        # A stock phrase is no copy: "Hi!" alone would chain half of MELD's dialogues into one group.
-        texts: dict[str, Hashable] = {
-            clip.id: canonical(clip.text)
+    def contents(self) -> list[Content]:
+        video, audio = ({s.id: s.digest for s in self.sources[modality]} for modality in ("video", "audio"))
+        return [
+            Content(clip.text, video.get(clip.id, ""), audio.get(clip.id, ""), clip.start, clip.end, clip.seconds)
             for clip in self.clips
-            if not clip.dialogue or len(clip.text.split()) > STOCK_WORDS
-        }
-        return splits.assign(self.clips, texts | audit.media_content(self.sources), settings.splits)
+        ]
 
 
 def survey(folder: Folder, clips: list[Clip], digester: Digester) -> Survey:
@@ -64,10 +62,11 @@ def survey(folder: Folder, clips: list[Clip], digester: Digester) -> Survey:
             sources["text"].append(Source(clip.id, clip.text))
         else:
             empty["text"].append(Problem(clip.id, "text", "no transcript is given"))
-    overlaps, repeats = audit.overlaps(clips, sources)
-    problems = [*folder.problems, *repeats, *audit.class_problems(clips)]
+    problems = [*folder.problems, *audit.class_problems(clips)]
     problems += [problem for modality in MODALITIES if sources[modality] for problem in empty[modality]]
-    return Survey(clips, sources, problems, missing, overlaps, len(digests) < len(set(found.values())))
+    return Survey(
+        clips, sources, problems, missing, folder.read, folder.unread, len(digests) < len(set(found.values()))
+    )
 
 
 def _locate(folder: Folder, paths: list[str]) -> dict[str, str]:
@@ -108,15 +107,23 @@ def write(index: Path, found: Survey, settings: Settings, synthetic: bool) -> No
         has = " and ".join(modality for modality in MODALITIES if sources[modality]) or "no input at all"
         raise UserError(f"Nothing to learn from: the corpus has {has}, and params.yaml names no extractor for that.")
 
-    rows = found.rows(settings)
+    splits.check(found.clips, settings.splits)
+    rows = [Row.of(clip, "", "", clip.fold) for clip in found.clips]
     problems = [*found.problems, *(problem for modality in used for problem in found.missing[modality])]
     for modality in MODALITIES:
         listed = {source.id: source for source in sources[modality] if modality in used}
         write_rows(index / f"{modality}.json", [listed.get(row.id, Source(row.id)) for row in rows if listed])
     write_rows(index / "labels.json", rows)
+    write_rows(index / "contents.json", found.contents())
     write_rows(index / "problems.json", [p for p in problems if p.modality in used or p.modality not in MODALITIES])
     modalities = [modality for modality in used if sources[modality]]
-    summary = {"clips": len(rows), "synthetic": synthetic, "modalities": modalities, "overlaps": found.overlaps}
+    summary = {
+        "clips": len(rows),
+        "synthetic": synthetic,
+        "modalities": modalities,
+        "read": found.read,
+        "unread": found.unread,
+    }
     write_json(index / "corpus.json", summary)
 
 
@@ -135,3 +142,8 @@ def read_sources(index: Path, modality: Modality) -> list[Source]:
 
 def read_rows(index: Path, name: str = "labels.json") -> list[Row]:
     return [Row(*values) for values in read(index / name)]
+
+
+def read_contents(index: Path) -> dict[str, Content]:
+    pairs = zip(read_rows(index), read(index / "contents.json"), strict=True)
+    return {row.id: Content(*values) for row, values in pairs}

@@ -1,64 +1,97 @@
 """Giving every clip its role in every fold.
 
-A given split is one fold. Otherwise there are `splits.folds` folds that keep groups whole, and a
-last one, with no test rows, that trains the model for new clips.
+A given split is one fold. A cross-validation has a fold for each set of test clips, and a last one, with no test
+clips, that trains the model for new clips.
 """
 
+import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable, Mapping
+from typing import Literal
 
 from emofuse import limits
-from emofuse.corpus.clips import Clip, Row
+from emofuse.corpus.clips import Row
+from emofuse.corpus.groups import Clips, Groups, by_fields, widest, with_ties
+from emofuse.corpus.related import Ties
 from emofuse.errors import UserError
 from emofuse.settings.corpus import SplitSettings
 
 TRAIN, DEV, TEST, UNUSED = "t", "d", "s", "-"
-HELD = "h"  # taken from the training rows to serve as dev rows, where the corpus gives none
-Tie = Callable[[Clip], Hashable]
+HELD = "h"  # taken from the training clips to serve as dev clips, where the corpus gives none
+SPLIT_ROLES = {"train": TRAIN, "dev": DEV, "test": TEST}
+BLOCKS = 5  # into which a chain of related clips is cut, where `splits.folds` does not say
+Scheme = Literal["given split", "given folds", "speakers", "dealt"]
 
 
-def assign(clips: list[Clip], content: dict[str, Hashable], settings: SplitSettings) -> list[Row]:
-    """`content` is equal for clips that are copies of one another."""
-    labelled = [clip for clip in clips if clip.label]
+def scheme(clips: Clips, settings: SplitSettings) -> Scheme:
+    """Where the folds come from."""
+    if any(clip.split for clip in clips if clip.label):
+        return "given split"
+    if settings.folds == "speakers":
+        return "speakers"
+    return "given folds" if any(clip.fold for clip in clips if clip.label) else "dealt"
+
+
+def check(clips: Clips, settings: SplitSettings) -> None:
+    """Refuse a corpus that can't be scored, whatever its media holds."""
+    labelled, chosen = [clip for clip in clips if clip.label], scheme(clips, settings)
     _check_classes([clip for clip in labelled if clip.split in ("", "train")])
-    parts = max(round(1 / settings.dev_share), 2)
-    if any(clip.split for clip in labelled):
-        by_split = {split: [clip for clip in labelled if clip.split == split] for split in ("train", "dev", "test")}
-        if not by_split["test"]:
-            raise UserError(
-                "No labelled clip is in the test split. Mark some as test, or set "
-                "corpus.columns.split to null to cross-validate."
-            )
-        groups = {id: group for side in by_split.values() for id, group in _loosest_groups(side, content).items()}
-        roles = {clip.id: {"train": TRAIN, "dev": DEV, "test": TEST}[clip.split] for clip in labelled}
-        if not by_split["dev"]:
-            roles |= dict.fromkeys(_hold_out(by_split["train"], groups, parts, 0), HELD)
-        folds = [roles]
-    else:
-        groups = _strict_groups(labelled, content)
-        count = min(settings.folds, len(set(groups.values())))
-        place = _deal(labelled, groups, count)
-        folds = []
-        for fold in range(count + 1):
-            held = _hold_out([clip for clip in labelled if place[clip.id] != fold], groups, parts, fold)
-            folds.append({c.id: TEST if place[c.id] == fold else HELD if c.id in held else TRAIN for c in labelled})
-    return [
-        Row(
-            c.id,
-            c.label,
-            c.speaker,
-            c.dialogue,
-            c.turn,
-            c.split,
-            groups.get(c.id, ""),
-            "".join(f.get(c.id, UNUSED) for f in folds),
+    if chosen == "given split" and not any(clip.split == "test" for clip in labelled):
+        raise UserError(
+            "No labelled clip is in the test split. Mark some as test, or set "
+            "corpus.columns.split to null to cross-validate."
         )
-        for c in clips
-    ]
+    if chosen == "given split" and settings.folds == "speakers":
+        raise UserError(
+            "splits.folds is 'speakers', but the corpus gives a split. Set corpus.columns.split to null to ignore it."
+        )
+    if chosen == "speakers" and (
+        not all(clip.speaker for clip in labelled) or len({clip.speaker for clip in labelled}) < 2
+    ):
+        raise UserError("splits.folds is 'speakers', which needs two speakers or more, and one for each labelled clip.")
+    if chosen == "given folds" and len(folds := {clip.fold for clip in labelled}) < 2:
+        raise UserError(
+            f"All clips are in fold '{folds.pop()}'. Give two folds or more, or set corpus.columns.fold to null."
+        )
+    if chosen == "dealt" and not by_fields(labelled, "speaker", "dialogue").can_be_split():
+        raise UserError(
+            "Nearly all clips are tied together by one speaker or by shared dialogues, so no fold can keep them "
+            "apart. Add speakers or a split column, or set corpus.columns.speaker (or .dialogue) to null to accept "
+            "scores on speakers that the model has seen."
+        )
 
 
-def _check_classes(training: list[Clip]) -> None:
+def assign(clips: Clips, ties: Ties, settings: SplitSettings) -> list[Row]:
+    check(clips, settings)
+    labelled = [clip for clip in clips if clip.label]
+    parts = max(round(1 / settings.dev_share), 2)
+    narrow = with_ties(by_fields(labelled), labelled, ties, parts)
+    tested_in: dict[str, str] = {}
+    if scheme(clips, settings) == "given split":
+        groups = _groups_of_split(labelled, ties)
+        folds = [{clip.id: SPLIT_ROLES[clip.split] for clip in labelled}]
+        if DEV not in folds[0].values():
+            train = [clip for clip in labelled if clip.split == "train"]
+            folds[0] |= dict.fromkeys(_hold_out(train, [groups, _names(narrow, train)], parts, 0), HELD)
+    else:
+        groups, tested_in = _cross_validation(labelled, ties, settings)
+        choices, folds = [groups, _names(narrow, labelled)], []
+        for number, name in enumerate([*in_order(tested_in.values()), None]):
+            held = _hold_out([clip for clip in labelled if tested_in[clip.id] != name], choices, parts, number)
+            folds.append(
+                {id: TEST if fold == name else HELD if id in held else TRAIN for id, fold in tested_in.items()}
+            )
+    roles = {clip.id: "".join(fold.get(clip.id, UNUSED) for fold in folds) for clip in clips}
+    return [Row.of(clip, groups.get(clip.id, ""), roles[clip.id], tested_in.get(clip.id, "")) for clip in clips]
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Distinct names as people sort them: fold 2 before fold 10."""
+    return sorted(set(names), key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+
+
+def _check_classes(training: Clips) -> None:
     classes = sorted({clip.label for clip in training})
     if len(classes) < 2 or len(training) < 3:
         found = f"{len(training)} labelled training clips, in {len(classes)} classes"
@@ -72,61 +105,40 @@ def _check_classes(training: list[Clip]) -> None:
         )
 
 
-def _connect(clips: list[Clip], ties: Iterable[Tie]) -> dict[str, str]:
-    """Join clips that share any tie's value, and name each group after its first clip."""
-    parent = {clip.id: clip.id for clip in clips}
-
-    def root(id: str) -> str:
-        while parent[id] != id:
-            parent[id] = parent[parent[id]]
-            id = parent[id]
-        return id
-
-    for tie in ties:
-        first: dict[Hashable, str] = {}
-        for clip in clips:
-            if value := tie(clip):
-                low, high = sorted((root(clip.id), root(first.setdefault(value, clip.id))))
-                parent[high] = low
-    return {id: root(id) for id in parent}
+def _names(groups: Groups, clips: Clips) -> dict[str, str]:
+    return {clip.id: groups[clip.id] for clip in clips}
 
 
-def _speaker(clip: Clip) -> str:
-    return clip.speaker
-
-
-def _dialogue(clip: Clip) -> str:
-    return clip.dialogue
-
-
-def _recording(clip: Clip) -> str:
-    return "" if clip.speaker or clip.dialogue else clip.video or clip.audio
-
-
-def _loosest_groups(clips: list[Clip], content: dict[str, Hashable]) -> dict[str, str]:
-    """Inside a given split, use the widest ties that still leave groups to resample: in MELD, dialogues."""
-    choices: list[list[Tie]] = [[_speaker, _dialogue, _recording], [_dialogue], []]
-    for ties in choices:
-        groups = _connect(clips, [*ties, lambda clip: content.get(clip.id)])
-        if max(Counter(groups.values()).values(), default=0) <= 0.6 * len(clips):
-            break
-    return groups
-
-
-def _strict_groups(clips: list[Clip], content: dict[str, Hashable]) -> dict[str, str]:
-    recordings = {_recording(clip) for clip in clips}
-    ties: list[Tie] = [_speaker, _dialogue, lambda clip: content.get(clip.id)]
-    groups = _connect(clips, [*ties, _recording] if len(recordings) > 2 else ties)
-    if len(clips) - max(Counter(groups.values()).values()) < max(0.1 * len(clips), 2):
-        raise UserError(
-            "Nearly all clips are tied together by one speaker, by shared dialogues or by being copies, so no fold can "
-            "keep them apart. Add speakers or a split column, or set corpus.columns.speaker (or .dialogue) to null "
-            "to accept scores on speakers that the model has seen."
+def _groups_of_split(clips: Clips, ties: Ties) -> dict[str, str]:
+    train, dev, test = ([clip for clip in clips if clip.split == split] for split in SPLIT_ROLES)
+    groups = {id: name for side in (train, dev, test) for id, name in _names(widest(side, ties, BLOCKS), side).items()}
+    # However few the new speakers are, an interval over their clips would not cover the next speaker.
+    speakers = {clip.speaker for clip in test}
+    if "" not in speakers and speakers.isdisjoint(clip.speaker for clip in train):
+        whole = by_fields(test, "speaker", "dialogue")
+        groups |= _names(
+            with_ties(whole if whole.can_be_split() else by_fields(test, "speaker"), test, ties, BLOCKS), test
         )
     return groups
 
 
-def _deal(clips: list[Clip], groups: dict[str, str], parts: int) -> dict[str, int]:
+def _cross_validation(clips: Clips, ties: Ties, settings: SplitSettings) -> tuple[dict[str, str], dict[str, str]]:
+    """Each clip's group, and the name of the fold that tests it."""
+    if settings.folds == "speakers":
+        groups = _names(with_ties(by_fields(clips, "speaker"), clips, ties, BLOCKS), clips)
+        speakers = defaultdict(set)
+        for clip in clips:
+            speakers[groups[clip.id]].add(clip.speaker)
+        names = {group: "+".join(in_order(members)) for group, members in speakers.items()}
+        return groups, {id: names[group] for id, group in groups.items()}
+    if scheme(clips, settings) == "given folds":
+        return _names(widest(clips, ties, BLOCKS), clips), {clip.id: clip.fold for clip in clips}
+    groups = _names(with_ties(by_fields(clips, "speaker", "dialogue"), clips, ties, settings.folds), clips)
+    dealt = _deal(clips, groups, min(settings.folds, len(set(groups.values()))))
+    return groups, {id: str(number) for id, number in dealt.items()}
+
+
+def _deal(clips: Clips, groups: Mapping[str, str], parts: int) -> dict[str, int]:
     """Deal whole groups into parts: largest first, each to the part that has least of its classes."""
     members: dict[str, Counter[str]] = defaultdict(Counter)
     for clip in clips:
@@ -146,8 +158,10 @@ def _deal(clips: list[Clip], groups: dict[str, str], parts: int) -> dict[str, in
     return {clip.id: place[groups[clip.id]] for clip in clips}
 
 
-def _hold_out(clips: list[Clip], groups: dict[str, str], parts: int, turn: int) -> set[str]:
-    if len({groups[clip.id] for clip in clips}) < 3:
-        groups = {clip.id: clip.id for clip in clips}
-    parts = min(parts, len({groups[clip.id] for clip in clips}))
+def _hold_out(clips: Clips, choices: list[dict[str, str]], parts: int, turn: int) -> set[str]:
+    """One of `parts` parts of the clips, made of the first choice of groups that leaves two to train on."""
+    for groups in (*choices, {clip.id: clip.id for clip in clips}):
+        if (count := len({groups[clip.id] for clip in clips})) >= 3:
+            break
+    parts = min(parts, count)
     return {id for id, part in _deal(clips, groups, parts).items() if part == turn % parts}

@@ -6,27 +6,50 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from emofuse.corpus import audit, index
+from emofuse.corpus import crossings, index, splits
 from emofuse.corpus.clips import Problem, Row
 from emofuse.prepare.preparation import KINDS
 from emofuse.prepare.transcripts import normalise, tokenise
+from emofuse.reporting.problem_lines import by_kind
+from emofuse.tabular import printable
 
 Table = tuple[list[str], list[list[str]]]
+SCHEMES = {
+    "given split": "The corpus's own split is used.",
+    "given folds": "Cross-validated in the corpus's own {folds} folds.",
+    "speakers": "Cross-validated in {folds} folds, leaving one speaker out of each.",
+    "dealt": "Cross-validated in {folds} folds, keeping {groups:,} groups of clips whole.",
+}
 
 
 class CorpusFacts:
+    """`caveats` are clauses for the score's own line. `repeated` are the ids of the test clips whose text or media
+    stands among the training clips of their fold."""
+
     def __init__(self, features: Path) -> None:
-        self.rows = index.read_rows(features / "index")
+        self.rows = index.read_rows(features / "folds")
         self.summary: dict[str, Any] = index.read(features / "index" / "corpus.json")
         prepared = {modality: features / "prepared" / kind for modality, kind in KINDS.items()}
         self.facts = {modality: dict(index.read(folder / "facts.json")) for modality, folder in prepared.items()}
         self.notes = {modality: index.read(folder / "notes.json") for modality, folder in prepared.items()}
         self.texts = {source.id: source.text for source in index.read_sources(features / "index", "text")}
         self.texts |= {id: facts["machine_text"] for id, facts in self.facts["text"].items()}
-        found = index.read(features / "index" / "problems.json") + [
-            p for notes in self.notes.values() for p in notes["problems"]
-        ]
+        folds = index.read(features / "folds" / "notes.json")
+        self.scheme: splits.Scheme = folds["scheme"]
+        self.crossings: crossings.Crossings = folds["crossings"]
+        self.caveats = crossings.caveats(self.rows, self.crossings)
+        self.repeated = {id for kind in crossings.REPEATS for id in self.crossings.get(kind, ())}
+        found = index.read(features / "index" / "problems.json")
+        found += [problem for notes in (*self.notes.values(), folds) for problem in notes["problems"]]
         self.problems = [Problem(*problem) for problem in found]
+
+    def closing_lines(self) -> list[str]:
+        """What was read as what, what was not read, and a line for each kind of problem."""
+        lines = [f"Read {printable(what)}." for what in self.summary["read"]]
+        lines += [f"Not read: {printable(what)}." for what in self.summary["unread"]]
+        if self.problems:
+            lines += [f"Problems ({len(self.problems):,}):", *(f"  {line}" for line in by_kind(self.problems))]
+        return lines
 
     def remarks(self) -> list[str]:
         speakers, counts = len({row.speaker for row in self.rows} - {""}), self.notes["video"]["counts"]
@@ -34,17 +57,13 @@ class CorpusFacts:
         lines = [
             f"{len(self.rows):,} {'synthetic ' * self.summary['synthetic']}clips"
             + f", {speakers:,} speakers" * bool(speakers)
-            + "."
+            + ".",
+            SCHEMES[self.scheme].format(folds=folds, groups=groups),
         ]
-        lines.append(
-            f"Cross-validated in {folds} folds, keeping {groups:,} groups of clips whole."
-            if folds
-            else "The corpus's own split is used."
-        )
-        if folds and not speakers and self.summary["modalities"] != ["text"]:
+        if not speakers:
             lines.append("No speakers are given, so one person may be on both sides of a fold, which raises scores.")
-        if self.summary["overlaps"]:
-            lines.append(audit.describe(self.summary["overlaps"]))
+        if self.crossings:
+            lines.append(crossings.describe(self.crossings))
         if counts["frames"]:
             lines.append(f"A face was found in {counts['faces'] / counts['frames']:.0%} of frames.")
         if self.facts["text"]:
@@ -55,14 +74,14 @@ class CorpusFacts:
         """AVaTER's tables 1 to 4, by class and, where there is one, by split."""
         words = {id: tokenise(normalise(text), remove_stop_words=False) for id, text in self.texts.items()}
         tables = {"By class": self._table("class", lambda row: row.label, words)}
-        if splits := [split for split in ("train", "dev", "test") if any(row.split == split for row in self.rows)]:
+        if sides := [split for split in ("train", "dev", "test") if any(row.split == split for row in self.rows)]:
             tables["By split"] = self._table("split", lambda row: row.split, words)
             counts: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
             for row in self.rows:
                 counts[row.label or "(none)"][row.split] += 1
             tables["Clips by class and split"] = (
-                ["class", *splits],
-                [[c, *(f"{counts[c][s]:,}" for s in splits)] for c in sorted(counts)],
+                ["class", *sides],
+                [[c, *(f"{counts[c][s]:,}" for s in sides)] for c in sorted(counts)],
             )
         return tables
 
@@ -98,7 +117,7 @@ class CorpusFacts:
         if said := [word for id in ids for word in words.get(id, ())]:
             cells |= {
                 "words": f"{len(said):,}",
-                "words a clip": f"{len(said) / len(ids):.1f}",
+                "words a clip": f"{len(said) / sum(bool(self.texts.get(id)) for id in ids):.1f}",
                 "lexical diversity": f"{len(set(said)) / len(said):.3f}",
             }
         return cells

@@ -2,12 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic_core import PydanticCustomError
 
 from emofuse.settings.section import Section, Share
 
 Layout = Literal["manifest", "meld", "ravdess", "crema_d", "banglaser", "class_folders"]
-Column = Literal["id", "label", "video", "audio", "text", "speaker", "dialogue", "turn", "split", "start", "end"]
+Column = Literal[
+    "id", "label", "video", "audio", "text", "speaker", "dialogue", "turn", "split", "fold", "start", "end"
+]
 
 
 class CorpusSettings(Section):
@@ -17,6 +20,14 @@ class CorpusSettings(Section):
     max_failed: Share = 0.25
 
 
+def _explain_folds(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """One message, in place of one for each member of the union."""
+    try:
+        return validate(value)
+    except ValidationError:
+        raise PydanticCustomError("folds", "Give a number from 2 up, or 'speakers' to leave one speaker out") from None
+
+
 class SplitSettings(Section):
-    folds: Annotated[int, Field(ge=2)] = 5
+    folds: Annotated[Annotated[int, Field(ge=2)] | Literal["speakers"], WrapValidator(_explain_folds)] = 5
     dev_share: Annotated[float, Field(gt=0, le=0.5)] = 0.15

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from emofuse.cache.store import Store
-from emofuse.corpus import audit, index
+from emofuse.corpus import index
 from emofuse.corpus.digests import SETTLED_NS, signatures
 from emofuse.corpus.folder import Folder
 from emofuse.corpus.layouts import read_clips
@@ -22,7 +22,7 @@ from emofuse.settings import MODALITIES, Settings
 from emofuse.stages import setup
 
 GROUP = "index"
-FILES = ("video", "audio", "text", "labels", "problems", "corpus")
+FILES = ("video", "audio", "text", "labels", "contents", "problems", "corpus")
 
 
 def is_demo(project: Project, settings: Settings) -> bool:
@@ -70,8 +70,6 @@ def run(project: Project, settings: Settings) -> None:
     for modality in MODALITIES:
         if settings.names(modality) and modality not in corpus["modalities"]:
             say(f"The corpus has no {modality}, so that modality is skipped.")
-    if corpus["overlaps"]:
-        say(audit.describe(corpus["overlaps"]))
 
 
 def _restore(store: Store, key: str, root: Path, folder: Path) -> bool:

@@ -94,6 +94,10 @@ def clips_of(table: Table, titles: Titles, problems: list[Problem]) -> list[Clip
                 raise table.error(
                     rows_by_id[clip.id], "no split, though other rows have one. Write train, dev or test."
                 )
+    elif any(clip.fold for clip in clips):
+        for clip in clips:
+            if clip.label and not clip.fold:
+                raise table.error(rows_by_id[clip.id], "no fold, though other rows have one.")
     return clips
 
 
@@ -144,6 +148,7 @@ def _clip(values: dict[str, str], position: int, decimal_comma: bool) -> Clip:
         if turn
         else (position if values.get("dialogue") and start is None else start or 0),
         split=SPLITS.get(split, ""),
+        fold=re.sub(r"(?<=\d)[.,]0+$", "", canonical(values.get("fold", ""))),  # pandas writes 1.0 beside gaps
         start=start,
         end=end,
     )
