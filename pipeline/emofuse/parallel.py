@@ -1,14 +1,21 @@
 """Pools of threads and of processes."""
 
+import os
 import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import TypeVar
+from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-IDLE_SECONDS = 30
+IDLE_SECONDS = 300  # after which a worker gives its memory back
+THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def cores() -> int:
@@ -21,29 +28,71 @@ def cores() -> int:
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0) -> Iterator[Result]:
     """Map in order. The work should release the GIL."""
     threads = threads or cores()
-    return _in_order(ThreadPoolExecutor(threads), work, items, 4 * threads)
+    with ThreadPoolExecutor(threads) as pool:
+        yield from _in_order(pool, work, items, 4 * threads, lambda: pool.shutdown(cancel_futures=True))
 
 
-def in_processes(work: Callable[[Item], Result], items: Iterable[Item], processes: int) -> Iterator[Result]:
-    """Map in order. The workers leave Ctrl-C to their parent, and end by themselves if it is killed."""
+def in_processes(
+    work: Callable[[Item], Result], items: Iterable[Item], processes: int, preload: Iterable[str] = ()
+) -> Iterator[Result]:
+    """Map in order, in workers of one thread each. The next call with the same `processes` and `preload` reuses them.
+
+    Each worker first imports the modules in `preload`. loky restarts a worker that grows by 300 MB after its first
+    task, as it does if a later task imports torch.
+    """
+    pool = _process_pool(processes, tuple(preload))
+
+    def abandon() -> None:
+        _process_pool.cache_clear()
+        # Or the exit would wait for their tasks. loky's own `kill_workers` raises in its thread if tasks are queued.
+        for worker in list(pool._processes.values()):
+            worker.terminate()
+
+    return _in_order(pool, work, items, 4 * processes, abandon)
+
+
+@lru_cache(1)
+def _process_pool(processes: int, preload: tuple[str, ...]) -> Any:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    deaf = (signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(processes, timeout=IDLE_SECONDS, initializer=signal.signal, initargs=deaf)
-    return _in_order(pool, work, items, 4 * processes)
+    environment = dict.fromkeys(THREAD_LIMITS, "1") | {"EMOFUSE_CODE": str(Path(__file__).parents[1])}
+    return ProcessPoolExecutor(
+        processes, timeout=IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(), preload), env=environment
+    )
 
 
-def _in_order(pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int) -> Iterator[Result]:
-    """Holds only a few results at a time."""
+def _start_worker(parent: int, preload: tuple[str, ...]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    for module in preload:
+        import_module(module)
+
+
+def _exit_with(parent: int) -> None:
+    """A killed parent can't stop its workers, but they are then given another parent."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _in_order(
+    pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int, abandon: Callable[[], None]
+) -> Iterator[Result]:
+    """Holds only a few results at a time. `abandon` is called if a task fails or the caller stops early."""
     pending: deque[Future[Result]] = deque()
-    with pool:
-        try:
-            for item in items:
-                pending.append(pool.submit(work, item))
-                if len(pending) > ahead:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            for future in pending:
-                future.cancel()
+
+    def oldest() -> Result:
+        result = pending[0].result()
+        pending.popleft()
+        return result
+
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > ahead:
+                yield oldest()
+        while pending:
+            yield oldest()
+    finally:
+        if pending:
+            abandon()
