@@ -83,6 +83,12 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("file", metavar="FILE")
     command.add_argument("--subtitles", metavar="FILE", help="SRT, WebVTT or ASS (default: cut by speech activity)")
     command.add_argument("--encoding", default="utf-8", help="of the subtitles")
+    for option, seconds, meaning in (
+        ("--min-turn", 1.0, "shorter speech joins a neighbouring turn"),
+        ("--min-pause", 0.5, "a shorter pause does not end a turn"),
+        ("--max-turn", 15.0, "longer speech is cut at its clearest pause"),
+    ):
+        command.add_argument(option, type=float, default=seconds, metavar="SECONDS", help=f"{meaning} ({seconds:g})")
     command.add_argument("--out", metavar="PREFIX", help="writes PREFIX.csv, .vtt and .png (default: NAME.emotions)")
     command.add_argument("--force", action="store_true", help="replace files of the same name that differ")
     command = verb("annotate", "label ranges of a folder's videos in a local page")
