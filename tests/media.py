@@ -1,10 +1,13 @@
 """Small media files, made for the tests."""
 
 import csv
+import shutil
+import subprocess
 from fractions import Fraction
 
 import av
 import numpy as np
+import pytest
 
 BITS = 10
 
@@ -69,6 +72,31 @@ def write(
 
 def wav(path, sound, **options):
     return write(path, sound=sound, **{"audio": "pcm_s16le"} | options)
+
+
+def run(program, *arguments):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program} on PATH")
+    return subprocess.run([program, *map(str, arguments)], check=True, capture_output=True).stdout
+
+
+def ffmpeg(*arguments):
+    """Run ffmpeg, and return its output file, which is the last argument."""
+    run("ffmpeg", "-v", "error", "-y", *arguments)
+    return arguments[-1]
+
+
+def ffmpeg_sound(path, *options):
+    """A file's sound as ffmpeg decodes it, in mono at 16 kHz."""
+    return np.frombuffer(run("ffmpeg", "-i", path, *options, "-ac", 1, "-ar", 16000, "-f", "f32le", "-"), np.float32)
+
+
+def speech(folder, text, voice="en"):
+    """Synthetic speech at 16 kHz, without the silence around it."""
+    run("espeak-ng", "-v", voice, "-s", 150, "-w", folder / "espeak.wav", text)
+    sound = ffmpeg_sound(folder / "espeak.wav")
+    loud = np.flatnonzero(np.abs(sound) > 0.005)
+    return 0.7 * sound[loud[0] : loud[-1]]
 
 
 def clip(path, kind, seed):

@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +10,7 @@ from skimage.data import astronaut
 import media
 from emofuse import limits
 from emofuse.errors import AbsentError, UnusableError
-from emofuse.prepare import faces, frames, sampling
+from emofuse.prepare import frames, sampling
 from emofuse.settings.preparation import FrameSettings
 
 
@@ -65,6 +67,67 @@ def test_a_rotation_tag_is_applied(tmp_path):
     assert numbers(media.write(tmp_path / "a.mp4", [sideways] * 5, rotation=-90)) == [37] * 5
 
 
+def ffmpeg_frame(path):
+    return np.asarray(Image.open(media.ffmpeg("-i", path, "-frames:v", 1, path.with_suffix(".png"))).convert("RGB"))
+
+
+def difference(frame, expected):
+    assert frame.shape == expected.shape
+    return np.abs(frame.astype(float) - expected).mean()
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        *[(a, 0, 0, d) for a in (1, -1) for d in (1, -1)],
+        *[(0, b, c, 0) for b in (1, -1) for c in (1, -1)],
+        (0.94, 0.342, -0.342, 0.94),
+    ],
+)
+def test_the_display_matrix_is_applied_as_ffmpeg_does(tmp_path, matrix):
+    path = media.write(tmp_path / "a.mp4", [astronaut()[:256:2, 64:448:2]] * 2)
+    content = bytearray(path.read_bytes())
+    a, b, c, d = (round(65536 * value) for value in matrix)
+    struct.pack_into(">5i", content, content.index(b"tkhd") + 44, a, b, 0, c, d)
+    path.write_bytes(content)
+    assert difference(sampling.sample(path, 1)[0], ffmpeg_frame(path)) < 3
+
+
+@pytest.mark.parametrize(("matrix", "levels"), [("bt709", "tv"), ("bt709", "pc"), ("smpte170m", "pc")])
+def test_the_colour_matrix_and_range_are_read(tmp_path, matrix, levels):
+    Image.fromarray(source := astronaut()[::4, ::4]).save(tmp_path / "a.png")
+    convert = f"scale=out_color_matrix={matrix}:out_range={levels},format=yuv444p"
+    tags = ("-colorspace", matrix, "-color_range", levels, "-c:v", "ffv1")
+    path = media.ffmpeg("-i", tmp_path / "a.png", "-vf", convert, *tags, tmp_path / "a.mkv")
+    assert difference(sampling.sample(path, 1)[0], source) < 1
+
+
+@pytest.mark.parametrize("transfer", ["arib-std-b67", "smpte2084"])
+def test_hdr_has_the_colours_of_its_sdr_source(tmp_path, transfer):
+    Image.fromarray(source := astronaut()[:400]).save(tmp_path / "a.png")
+    convert = f"zscale=tin=bt709:pin=bt709:t={transfer}:p=bt2020:m=bt2020nc:r=tv:npl=203,format=yuv444p10le"
+    path = media.ffmpeg("-i", tmp_path / "a.png", "-vf", convert, "-c:v", "ffv1", tmp_path / "a.mkv")
+    assert difference(sampling.sample(path, 1)[0], source) < 6 < difference(ffmpeg_frame(path), source) / 2
+
+
+def test_the_default_picture_track_is_used(tmp_path):
+    one, two = (media.write(tmp_path / f"{number}.mp4", [media.numbered(number)] * 2) for number in (1, 2))
+    options = ("-map", 0, "-map", 1, "-disposition:v:0", 0, "-disposition:v:1", "default", "-c", "copy")
+    assert numbers(media.ffmpeg("-i", one, "-i", two, *options, tmp_path / "a.mkv")) == [2, 2]
+
+
+def test_a_damaged_frame_does_not_cost_the_clip(tmp_path):
+    path = counting(tmp_path / "a.mov", 11, video="png", pixels="rgb24")
+    path.write_bytes(path.read_bytes().replace(b"\x89PNG", b"junk", 1))
+    assert numbers(path) == [1, 3, 5, 7, 9]
+
+
+def test_a_browser_recording_has_its_real_length(tmp_path):
+    path = counting(tmp_path / "a.webm", 42, video="libvpx", options={"live": "1"})
+    facts = frames.prepare(path, FrameSettings(crop_faces=False), None, None).notes["facts"]
+    assert facts["seconds"] == pytest.approx(4.2, abs=0.11)
+
+
 @pytest.mark.parametrize("pixels", ["gray", "yuv420p10le", "yuv444p"])
 def test_odd_sizes_and_pixel_formats_become_rgb(tmp_path, pixels):
     path = media.write(tmp_path / "a.mkv", [media.numbered(21, 161, 63)] * 5, video="ffv1", pixels=pixels)
@@ -77,40 +140,6 @@ def test_colours_are_rgb(tmp_path):
     assert frames.unpack(frames.prepare(path, FrameSettings(), None, None)).mean((0, 1, 2)) == pytest.approx(
         [200, 30, 30], abs=5
     )
-
-
-def scene(*heads):
-    canvas = Image.new("RGB", (640, 360), (90, 90, 90))
-    for left, side in heads:
-        canvas.paste(Image.fromarray(astronaut()[30:210, 135:315]).resize((side, side)), (left, 40))
-    return np.asarray(canvas)
-
-
-@pytest.mark.parametrize("detector", ["haar", "opencv"])
-def test_the_first_frames_largest_face_is_followed(detector):
-    shots = [
-        scene((10, 220), (380, 150)),
-        scene((30, 200), (380, 250)),
-        scene((380, 250)),
-        scene((40, 200), (380, 250)),
-    ]
-    boxes, seen = faces.follow(shots, detector)
-    assert seen == 3
-    assert [box.x for box in boxes] == pytest.approx([120, 130, 130, 140], abs=15)
-
-
-def test_a_black_leader_is_not_passed_off_as_a_face(tmp_path):
-    path = media.write(tmp_path / "a.mp4", [np.zeros((360, 640, 3), np.uint8), *[scene((100, 220))] * 4])
-    prepared = frames.prepare(path, FrameSettings(), None, None)
-    assert prepared.notes["faces"] == 4
-    assert np.array_equal(*frames.unpack(prepared)[:2])
-
-
-def test_no_face_uses_the_whole_frame_or_masks(tmp_path):
-    path = counting(tmp_path / "a.mp4", 5)
-    assert "no face" in frames.prepare(path, FrameSettings(), None, None).notes["problems"][0]
-    with pytest.raises(AbsentError):
-        frames.prepare(path, FrameSettings(no_face="mask"), None, None)
 
 
 def test_a_long_clip_is_used_and_listed(tmp_path):

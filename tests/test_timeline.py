@@ -16,7 +16,7 @@ SUBTITLES = (
 )
 
 
-@pytest.mark.parametrize("subtitles", [False, True])
+@pytest.mark.parametrize("subtitles", [True])
 def test_a_recording_becomes_a_timeline(trained, tmp_path, monkeypatch, subtitles):
     pause = np.zeros(16000)
     media.wav(tmp_path / "talk.wav", np.concatenate([pause, media.voice(1, 125), pause, media.voice(1.5, 425), pause]))

@@ -8,8 +8,6 @@ from emofuse.inference import segments
 from emofuse.progress import say
 from emofuse.project import Project
 
-LONGEST_TURN = 5  # seconds
-
 
 def run(arguments: Namespace) -> None:
     file = Path(arguments.file)
@@ -24,7 +22,7 @@ def run(arguments: Namespace) -> None:
     from emofuse.inference.model import Model
 
     model = Model(Path(arguments.model or Project.find().models), arguments.transcribe)
-    turns = turns or segments.from_activity(file, seconds, LONGEST_TURN)
+    turns = turns or segments.from_speech(file, seconds, arguments.min_turn, arguments.min_pause, arguments.max_turn)
     predictions = model.predict_many(turns, dialogue=True)
     if not any(prediction.label for prediction in predictions):
         raise UserError(

@@ -11,8 +11,9 @@ from emofuse.errors import AbsentError, UnusableError, UserError
 from emofuse.inference.utterances import Utterance
 from emofuse.prepare import activity
 from emofuse.prepare.media import describe
-from emofuse.prepare.waveforms import stream_sound
+from emofuse.prepare.sound import Track
 
+WINDOW = 5  # seconds of a turn where there is no sound to cut by
 VOICE_TAG = re.compile(r"<v(?:\.[^ >]*)? ([^>]+)>")  # WebVTT's speaker, which pysubs2 would drop
 SPEAKER = re.compile(
     r"\ue000(.*?)\ue000|-?\s*([A-Z][A-Z .'-]+):\s+"
@@ -54,14 +55,14 @@ def from_subtitles(file: Path, subtitles: Path, encoding: str) -> list[Utterance
     return turns
 
 
-def from_activity(file: Path, seconds: float, longest: float) -> list[Utterance]:
+def from_speech(file: Path, seconds: float, min_turn: float, min_pause: float, max_turn: float) -> list[Utterance]:
     """Stretches of speech. A recording with no sound track is cut into equal windows."""
     try:
-        spans = activity.speech_spans(activity.levels(stream_sound(file)), longest)
+        spans = activity.turns(activity.speech_probabilities(Track(file).stream()), min_turn, min_pause, max_turn)
     except AbsentError:
-        spans = [(start, min(start + longest, seconds)) for start in np.arange(0, seconds, longest).tolist()]
+        spans = [(start, min(start + WINDOW, seconds)) for start in np.arange(0, seconds, WINDOW).tolist()]
     except UnusableError as error:
         raise UserError(f"{file}: {error}.") from None
     if not spans:
-        raise UserError(f"No speech stands out in {file}. Give --subtitles to say where to cut.")
+        raise UserError(f"No speech is found in {file}. Give --subtitles to say where to cut.")
     return [Utterance(file, start=start, end=end) for start, end in spans]

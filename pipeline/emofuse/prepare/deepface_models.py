@@ -4,7 +4,6 @@ import os
 import threading
 import warnings
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +20,12 @@ SOURCES = {
     "yunet": "https://github.com/opencv/opencv_zoo/raw/main/models/face_detection_yunet/face_detection_yunet_2023mar.onnx",
     "centerface": "https://github.com/Star-Clouds/CenterFace/raw/master/models/onnx/centerface.onnx",
 }
-OWN_PACKAGE = ("mtcnn", "mediapipe", "dlib")  # detectors that come in a package of that name
 
 _lock = threading.Lock()  # deepface shares one instance of each detector, and they keep state
 
 
 def weights_file(name: str) -> Path | None:
-    """The file that a model or detector reads, if it needs one. Stops if something is missing."""
-    if name in OWN_PACKAGE and find_spec(name) is None:
-        raise UserError(f"The {name} face detector needs its package: run `pip install {name}`.")
+    """The file that a model or detector reads, if it needs one. Stops if it is missing."""
     if name not in SOURCES:
         return None
     path = (

@@ -1,4 +1,4 @@
-"""Following one face through a clip's frames.
+"""Following one face through a clip's frames with a detector that gives only boxes: Haar, or one of deepface's.
 
 The rule: take the largest face in the first frame that shows one. In each later frame, take the
 face nearest to the last one taken, unless it is over one face's width away and a face shows up

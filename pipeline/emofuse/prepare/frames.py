@@ -6,31 +6,38 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from emofuse import limits
 from emofuse.errors import AbsentError
-from emofuse.prepare import faces, sampling
-from emofuse.prepare.media import describe
+from emofuse.limits import LONG_CLIP_SECONDS
+from emofuse.prepare import faces, sampling, speaker, upright
 from emofuse.prepare.prepared import Prepared
 from emofuse.settings.preparation import FrameSettings
 
 JPEG_QUALITY = 95
 THUMBNAIL, THUMBNAIL_QUALITY = 48, 55  # for the report
-BLANK = 2  # a frame whose pixels spread less than this is a fade or a leader
 
 cv2.setNumThreads(1)  # clips are prepared side by side
 
 
 def prepare(path: Path, settings: FrameSettings, start: float | None, end: float | None) -> Prepared:
-    frames = sampling.sample(path, settings.count, start, end)
+    sampled = sampling.read(path, sampling.evenly(settings.count), start, end)
+    frames, facts = sampled.frames, sampled.facts
     problems, counts = [], {}
-    facts = describe(path, start, end, picture=True)
-    if (seconds := facts["seconds"]) > limits.LONG_CLIP_SECONDS:
+    if (seconds := facts["seconds"]) > LONG_CLIP_SECONDS:
         problems.append(f"{seconds:.0f} s long; {len(frames)} frames stand for all of it")
     if settings.crop_faces:
-        boxes, seen = faces.follow(frames, settings.detector)
-        counts = {"frames": len(frames), "faces": seen}
-        if boxes:
-            frames = _fill_blanks(faces.crop(frames, boxes, settings.zoom))
+        if settings.detector == "libfacedetection":
+            bright = upright.brighten(frames)
+            found = speaker.follow(path, bright, sampled.times, start, end)
+            crops, seen = upright.crop(bright, found.faces, settings.zoom) if found.seen else [], found.seen
+            if found.together > 1:
+                counts["several_faces"] = 1
+                problems.append(f"several faces ({found.together}); the one that seems to speak is used")
+        else:
+            boxes, seen = faces.follow(frames, settings.detector)
+            crops = faces.crop(frames, boxes, settings.zoom) if seen else []
+        counts |= {"frames": len(frames), "faces": seen}
+        if crops:
+            frames = _fill_blanks(crops)
         elif settings.no_face == "mask":
             raise AbsentError("no face in any frame")
         else:
@@ -55,7 +62,7 @@ def resize(image: np.ndarray, side: int) -> np.ndarray:
 
 def _fill_blanks(frames: list[np.ndarray]) -> list[np.ndarray]:
     """A black frame is not a face: put the nearest real one in its place."""
-    shown = [number for number, frame in enumerate(frames) if frame.std() >= BLANK] or range(len(frames))
+    shown = [number for number, frame in enumerate(frames) if frame.std() >= upright.BLANK] or range(len(frames))
     return [frames[min(shown, key=lambda other: abs(other - number))] for number in range(len(frames))]
 
 

@@ -1,9 +1,10 @@
 """Opening media files safely, and telling what is wrong with those that don't open."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import av
 from av.container import InputContainer
@@ -19,6 +20,10 @@ FORMATS = (
 )
 # Formats whose header states the duration. The rest estimate it, so ending early proves nothing.
 STATES_DURATION = ("mov", "matroska", "flv", "flac")
+# Bare streams, whose duration FFmpeg may work out from the bit rate of their first packets.
+GUESSES_DURATION = ("mp3", "aac", "ac3", "amr")
+
+AnyStream = TypeVar("AnyStream", bound=Stream)
 
 
 @contextmanager
@@ -54,14 +59,35 @@ def duration(media: InputContainer) -> float | None:
 
 
 def describe(path: Path, start: float | None, end: float | None, picture: bool) -> dict[str, float]:
-    """A clip's length in seconds and, for a picture, its frame rate and size, as the header gives them."""
+    """A clip's length in seconds and, for a picture, its frame rate and size."""
     with open_media(path) as media:
-        whole = duration(media) or end or 0
-        facts = {"seconds": round(max(min(whole, end or whole) - (start or 0), 0), 3)}
-        if picture:
-            stream = picture_stream(media)
-            facts |= {"fps": round(float(stream.average_rate or 0), 2), "width": stream.width, "height": stream.height}
-        return facts
+        return describe_opened(media, start, end, picture)
+
+
+def describe_opened(media: InputContainer, start: float | None, end: float | None, picture: bool) -> dict[str, float]:
+    """As `describe`. Where the header has no true length, the packets are read, so none may have been yet."""
+    whole = None if media.format.name in GUESSES_DURATION else duration(media)
+    if whole is None:
+        whole = _measure(media, start or 0, end or math.inf)
+    facts = {"seconds": round(max(min(whole, end or whole) - (start or 0), 0), 3)}
+    if picture:
+        stream = picture_stream(media)
+        facts |= {"fps": round(float(stream.average_rate or 0), 2), "width": stream.width, "height": stream.height}
+    return facts
+
+
+def _measure(media: InputContainer, start: float, end: float) -> float:
+    """Where the packets end, or the first place past `end`."""
+    reached, zero = 0.0, origin(media)
+    seek(media, media.streams[0], zero + start)
+    for packet in _demux(media):
+        if packet.pts is not None:
+            reached = max(reached, _packet_end(packet) - zero)
+        elif packet.stream.type == "video":  # a bare video stream has no timestamps
+            reached += float((packet.duration or 0) * (packet.time_base or 0))
+        if reached >= end:
+            break
+    return reached
 
 
 def origin(media: InputContainer) -> float:
@@ -73,8 +99,7 @@ def picture_stream(media: InputContainer) -> av.VideoStream:
     streams = [s for s in media.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:
         raise AbsentError("no video track")
-    stream = streams[0]
-    _check_codec(stream)
+    stream = _played(streams)
     if stream.width * stream.height > limits.FRAME_PIXELS:
         raise UnusableError(f"{stream.width}x{stream.height} is above the limit of 8K; scale it down")
     return stream
@@ -83,13 +108,15 @@ def picture_stream(media: InputContainer) -> av.VideoStream:
 def sound_stream(media: InputContainer) -> av.AudioStream:
     if not media.streams.audio:
         raise AbsentError("no sound track")
-    _check_codec(media.streams.audio[0])
-    return media.streams.audio[0]
+    return _played(media.streams.audio)
 
 
-def _check_codec(stream: Stream) -> None:
+def _played(streams: Sequence[AnyStream]) -> AnyStream:
+    """The track that a player starts with: the first that is flagged as the default, or else the first."""
+    stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
     if stream.codec_context is None:
         raise UnusableError(f"no decoder for its {stream.type} codec; convert the file")
+    return stream
 
 
 def seek(media: InputContainer, stream: Stream, seconds: float) -> None:
@@ -100,16 +127,34 @@ def seek(media: InputContainer, stream: Stream, seconds: float) -> None:
         media.seek(int(seconds / stream.time_base), stream=stream)
 
 
-def packet_end(packet: "av.Packet[Any]") -> float:
-    if packet.pts is None or packet.time_base is None:
-        return 0.0
-    return float((packet.pts + (packet.duration or 0)) * packet.time_base)
-
-
-def check_complete(media: InputContainer, reached: float, needed: float) -> None:
-    """Refuse a file whose packets, on all tracks, ran out at `reached` before its header says they should."""
-    stated = duration(media)
+def packets(media: InputContainer, stream: Stream, needed: float = 0) -> Iterator["av.Packet[Any]"]:
+    """A track's packets, the last of which is empty. Refuses a file that is cut off before `needed` seconds."""
+    latest: dict[int, av.Packet[Any]] = {}
+    for packet in _demux(media):
+        index = packet.stream_index
+        if packet.pts is not None and (index not in latest or packet.pts > (latest[index].pts or 0)):
+            latest[index] = packet
+        if packet.stream.index == stream.index:
+            yield packet
+    stated, reached = duration(media), max(map(_packet_end, latest.values()), default=0)
     if stated and media.format.name.startswith(STATES_DURATION):
-        stated = min(stated, needed)
-        if reached < stated - max(0.25, min(0.1 * stated, 2)):
-            raise UnusableError(f"truncated: it ends at {reached:.1f} s of {duration(media):.1f} s")
+        expected = min(stated, needed)
+        if reached < expected - max(0.25, min(0.1 * expected, 2)):
+            raise UnusableError(f"truncated: it ends at {reached:.1f} s of {stated:.1f} s")
+
+
+def _demux(media: InputContainer) -> Iterator["av.Packet[Any]"]:
+    with suppress(av.InvalidDataError):  # junk after the last packet; `packets` tells that from a file that is cut off
+        yield from media.demux()
+
+
+def decode(packet: "av.Packet[Any]") -> list[Any] | None:
+    """A packet's frames, or None if it is damaged. As in a player, that costs this packet alone."""
+    try:
+        return packet.decode()
+    except av.FFmpegError:
+        return None
+
+
+def _packet_end(packet: "av.Packet[Any]") -> float:
+    return float(((packet.pts or 0) + (packet.duration or 0)) * (packet.time_base or 0))

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +10,23 @@ import av
 import numpy as np
 
 from emofuse.errors import UnusableError
-from emofuse.prepare.media import check_complete, open_media, origin, packet_end, picture_stream, seek
+from emofuse.prepare.display import as_displayed
+from emofuse.prepare.media import (
+    decode,
+    describe,
+    describe_opened,
+    duration,
+    open_media,
+    origin,
+    packets,
+    picture_stream,
+    seek,
+)
 
-LONGEST_SIDE = 1920  # larger frames are scaled down while they are converted
 VP8_SHOWN = 0x10  # in a frame's first byte; VP8 gives hidden reference frames packets of their own
 EPSILON = 1e-3  # seconds; times in a manifest are rounded to the millisecond
+
+Choice = Callable[[list[float]], list[int]]  # from the times of a clip's frames to the numbers of some, in order
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,16 @@ class Timing:
 
     frames: list[int]
     keys: list[int]
+    times: list[float]  # of the frames, in seconds
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """RGB frames as a player shows them, their times in seconds, and the clip as `media.describe` has it."""
+
+    frames: list[np.ndarray]
+    times: list[float]
+    facts: dict[str, float]
 
 
 def frame_numbers(total: int, count: int) -> list[int]:
@@ -31,42 +53,50 @@ def frame_numbers(total: int, count: int) -> list[int]:
     return list(range(0, total, window))[:count]
 
 
+def evenly(count: int) -> Choice:
+    return lambda times: frame_numbers(len(times), count)
+
+
 def sample(path: Path, count: int, start: float | None = None, end: float | None = None) -> list[np.ndarray]:
-    """Return upright RGB frames. N is counted, never read from the header."""
+    return read(path, evenly(count), start, end).frames
+
+
+def read(path: Path, choose: Choice, start: float | None, end: float | None) -> Sampled:
+    """Decode the chosen frames. A clip's frames are counted, since the header's count is often wrong."""
     span = (start or 0, math.inf if end is None else end)
     timing = _read_timing(path, *span)
-    frames = _decode_by_timestamp(path, timing, count) if timing else []
+    with open_media(path) as media:
+        times = timing.times if timing else []
+        frames = _decode_by_timestamp(media, timing, choose(times)) if timing and times else []
+        facts = describe_opened(media, start, end, picture=True) if duration(media) else None
     if not frames:
-        numbers = frame_numbers(sum(1 for _ in _decode_all(path, *span)), count)
-        frames = [_upright(*found[1:]) for number, found in enumerate(_decode_all(path, *span)) if number in numbers]
-    if not frames:
-        raise UnusableError("no frames between start and end" if start else "no frames")
-    return frames
+        times = [time for time, _, _ in _decode_all(path, *span)]
+        if not times:
+            raise UnusableError("no frames between start and end" if start else "no frames")
+        numbers = choose(times)
+        frames = [as_displayed(*got[1:]) for number, got in enumerate(_decode_all(path, *span)) if number in numbers]
+    return Sampled(
+        frames, [times[number] for number in choose(times)], facts or describe(path, start, end, picture=True)
+    )
 
 
 def frame_times(path: Path) -> list[float]:
     """When each frame is shown, in seconds, as `start` and `end` count them."""
     timing = _read_timing(path, 0, math.inf)
-    with open_media(path) as media:
-        stream = picture_stream(media)
-        if timing:
-            return [round(float(stamp * (stream.time_base or 1)) - origin(media), 4) for stamp in timing.frames]
-    return [round(time, 4) for time, _, _ in _decode_all(path, 0, math.inf)]
+    times = timing.times if timing else [time for time, _, _ in _decode_all(path, 0, math.inf)]
+    return [round(time, 4) for time in times]
 
 
 def _read_timing(path: Path, start: float, end: float) -> Timing | None:
     """List the frames from their packets, without decoding. None if packets and frames may not match."""
     with open_media(path) as media:
-        stream = picture_stream(media)
-        first, last = origin(media) + start - EPSILON, origin(media) + end - EPSILON
-        unit = float(stream.time_base or 1)
+        stream, zero = picture_stream(media), origin(media)
+        first, last = zero + start - EPSILON, zero + end - EPSILON
+        unit, vp8 = float(stream.time_base or 1), stream.codec_context.name == "vp8"
         seek(media, stream, first)
-        frames, keys, reached = [], [], 0.0
-        for packet in media.demux():
-            reached = max(reached, packet_end(packet))
-            if packet.stream.index != stream.index or not packet.size:
-                continue
-            if stream.codec_context.name == "vp8" and not memoryview(packet)[0] & VP8_SHOWN:
+        frames, keys = [], []
+        for packet in packets(media, stream, end):
+            if not packet.size or (vp8 and not memoryview(packet)[0] & VP8_SHOWN):
                 continue
             if packet.pts is None:
                 return None
@@ -76,18 +106,17 @@ def _read_timing(path: Path, start: float, end: float) -> Timing | None:
                 keys.append(packet.pts)
             if not packet.is_discard and (not start or first <= packet.pts * unit) and packet.pts * unit < last:
                 frames.append(packet.pts)
-        else:
-            check_complete(media, reached, end)
         # AVI stores no display order.
         reordered = media.format.name == "avi" and stream.codec_context.has_b_frames
         if reordered or len(set(frames)) < len(frames):
             return None
-    return Timing(sorted(frames), sorted(keys))
+    frames.sort()
+    return Timing(frames, sorted(keys), [stamp * unit - zero for stamp in frames])
 
 
-def _decode_by_timestamp(path: Path, timing: Timing, count: int) -> list[np.ndarray]:
-    """Decode the chosen frames. Returns nothing if one of them does not come out of the decoder."""
-    wanted = [timing.frames[number] for number in frame_numbers(len(timing.frames), count)]
+def _decode_by_timestamp(media: av.container.InputContainer, timing: Timing, numbers: list[int]) -> list[np.ndarray]:
+    """Returns nothing if one of the frames does not come out of the decoder."""
+    wanted = [timing.frames[number] for number in numbers]
     runs: dict[int, list[int]] = {}
     for stamp in wanted:
         place = bisect_right(timing.keys, stamp)
@@ -96,19 +125,18 @@ def _decode_by_timestamp(path: Path, timing: Timing, count: int) -> list[np.ndar
         runs.setdefault(timing.keys[place - 1], []).append(stamp)
 
     found = {}
-    with open_media(path) as media:
-        stream = picture_stream(media)
-        codec = stream.codec_context
-        codec.thread_count = 1  # clips are decoded side by side
-        for key, stamps in runs.items():
-            seek(media, stream, float(key * (stream.time_base or 1)))
-            for packet in media.demux(stream):
-                if codec.name == "h264":  # no other frame depends on one that is not a reference
-                    codec.skip_frame = "DEFAULT" if packet.pts in wanted or not packet.size else "NONREF"
-                frames = packet.decode()
-                found.update({frame.pts: _upright(frame, stream) for frame in frames if frame.pts in stamps})
-                if any((frame.pts or 0) >= stamps[-1] for frame in frames):
-                    break
+    stream = picture_stream(media)
+    codec = stream.codec_context
+    codec.thread_count = 1  # clips are decoded side by side
+    for key, stamps in runs.items():
+        seek(media, stream, float(key * (stream.time_base or 1)))
+        for packet in packets(media, stream):
+            if codec.name == "h264":  # no other frame depends on one that is not a reference
+                codec.skip_frame = "DEFAULT" if packet.pts in wanted or not packet.size else "NONREF"
+            frames = decode(packet) or []
+            found.update({frame.pts: as_displayed(frame, stream) for frame in frames if frame.pts in stamps})
+            if any((frame.pts or 0) >= stamps[-1] for frame in frames):
+                break
     return [found[stamp] for stamp in wanted] if len(found) == len(wanted) else []
 
 
@@ -116,17 +144,10 @@ def _decode_all(path: Path, start: float, end: float) -> Iterator[tuple[float, a
     with open_media(path) as media:
         stream = picture_stream(media)
         seek(media, stream, origin(media) + start)
-        for number, frame in enumerate(media.decode(stream)):
+        frames = (frame for packet in packets(media, stream) for frame in decode(packet) or [])
+        for number, frame in enumerate(frames):
             time = number / float(stream.guessed_rate or 25) if frame.pts is None else frame.time - origin(media)
             if time >= end - EPSILON:
                 return
             if not start or time >= start - EPSILON:
                 yield time, frame, stream
-
-
-def _upright(frame: av.VideoFrame, stream: av.VideoStream) -> np.ndarray:
-    width = frame.width * float(stream.sample_aspect_ratio or 1)
-    scale = min(LONGEST_SIDE / max(width, frame.height), 1)
-    width, height = max(round(width * scale), 1), max(round(frame.height * scale), 1)
-    pixels = frame.to_ndarray(format="rgb24", width=width, height=height, threads=1)
-    return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))

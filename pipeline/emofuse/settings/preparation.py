@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from emofuse.limits import LONG_CLIP_SECONDS
 from emofuse.settings.section import Count, Section, Share
 
-Detector = Literal["haar", "opencv", "yunet", "centerface", "retinaface", "mtcnn", "mediapipe", "dlib"]
+Detector = Literal["libfacedetection", "haar", "opencv", "yunet", "centerface", "retinaface"]
 
 
 class FrameSettings(Section):
@@ -14,12 +15,12 @@ class FrameSettings(Section):
     size: Annotated[int, Field(ge=32, le=1024)] = 224
     crop_faces: bool = True
     zoom: Annotated[float, Field(ge=0.5, le=2)] = 1.25
-    detector: Detector = "haar"
+    detector: Detector = "libfacedetection"
     no_face: Literal["whole", "mask"] = "whole"
 
 
 class WaveformSettings(Section):
-    seconds: Annotated[float, Field(ge=0.5, le=30)] = 5
+    seconds: Annotated[float, Field(ge=0.5, le=LONG_CLIP_SECONDS)] = LONG_CLIP_SECONDS
     gating: Share = 0.5
 
 
