@@ -99,7 +99,7 @@ def head(side, opening, mirrored):
 
 
 def conversation(path, speaker, listener):
-    """Four seconds. The smaller head speaks in the first and third, and `listener` gives the larger one's jaw and sway."""
+    """The smaller head speaks in seconds 1 and 3 of four. `listener` gives the larger one its jaw and sway."""
     shots = []
     for number in range(100):
         canvas = Image.new("RGB", (480, 260), (90, 90, 90))
