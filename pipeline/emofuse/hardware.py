@@ -2,11 +2,14 @@
 
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 from emofuse.errors import UserError
+from emofuse.progress import warn
 from emofuse.settings.extraction import Precision
 
 _pinning = threading.Lock()
@@ -19,10 +22,32 @@ class Runtime:
     precision: str
 
 
+@cache
 def device() -> str:
+    """CUDA, if there is a GPU that this build of torch can compute on."""
     import torch
 
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    with warnings.catch_warnings(action="ignore"):  # torch's own account of an unfit GPU takes a dozen lines
+        if not torch.cuda.is_available():
+            return "cpu"
+        try:
+            torch.ones(1, device="cuda").add_(1).item()
+        except torch.OutOfMemoryError:
+            return "cuda"  # it is only busy, and changing device for that would change the features' keys
+        except RuntimeError as error:
+            warn(f"This torch can't run on the GPU ({str(error).strip().splitlines()[0]}), so the CPU is used.")
+            return "cpu"
+    return "cuda"
+
+
+def describe(device: str) -> str:
+    """What decides which kernels torch runs, and so how it rounds."""
+    import torch
+
+    if device == "cuda":
+        return f"{torch.cuda.get_device_name()} {torch.version.cuda}"
+    flags = sorted(name for name, value in torch.cpu.get_capabilities().items() if value is True)
+    return " ".join([torch.backends.cpu.get_cpu_capability(), *flags])
 
 
 def detect(wanted: Precision) -> Runtime:
@@ -31,7 +56,7 @@ def detect(wanted: Precision) -> Runtime:
 
     if device() == "cuda":
         if wanted == "int8":
-            raise UserError("precision: int8 runs on the processor only. Choose auto, or set CUDA_VISIBLE_DEVICES=''.")
+            raise UserError("precision: int8 runs on the CPU only. Choose auto, or set CUDA_VISIBLE_DEVICES=''.")
         native = "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
         return Runtime("cuda", native if wanted == "auto" else wanted)
     if wanted != "auto":
@@ -40,6 +65,17 @@ def detect(wanted: Precision) -> Runtime:
     if in_use == "AVX512" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return Runtime("cpu", "bfloat16")
     return Runtime("cpu", "int8" if in_use in ("AVX2", "AVX512") else "float32")
+
+
+def as_trained(precision: str) -> Runtime:
+    """The runtime whose features are nearest to those of `precision`.
+
+    That is itself, unless this hardware would emulate a half precision. float32 is the nearest to any other.
+    """
+    if precision == "int8":
+        return Runtime("cpu", "int8")
+    native = detect("auto")
+    return native if native.precision == precision else Runtime(native.device, "float32")
 
 
 def runtime_for(precisions: tuple[str, ...], available: Callable[[], Runtime]) -> Runtime:

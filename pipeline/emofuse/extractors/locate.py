@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from emofuse import weights
+from emofuse import hub, weights
 from emofuse.errors import UserError, require
 from emofuse.extractors.spec import Spec
 from emofuse.prepare import deepface_models
@@ -51,7 +51,8 @@ def availability(spec: Spec, root: Path) -> str:
     if spec.origin == "none":
         return "none needed"
     if spec.origin == "hub" and not (root / os.path.expanduser(spec.model)).is_dir():
-        return "here" if weights.cached(spec.model) else "downloads on first use"
+        folder = hub.cached(spec.model, weights.pins(root).get(spec.model))
+        return "here" if folder and hub.holds_weights(folder) else "downloads on first use"
     if spec.origin == "tfhub" and find_spec("tensorflow_hub") is None:
         return "needs the tfhub extra"
     try:
