@@ -10,7 +10,8 @@ import torch
 from baseline import Plain
 from common import read_csv, show
 from emofuse.corpus.clips import Source
-from emofuse.extractors.base import Parts, build
+from emofuse.extractors.base import Parts
+from emofuse.extractors.building import build
 from emofuse.extractors.locate import locate
 from emofuse.extractors.registry import BUILT_IN
 from emofuse.hardware import Runtime, detect, runtime_for
@@ -38,7 +39,7 @@ def measure(corpus: Path, name: str) -> None:
     clips = [preparation.unpack(preparation.prepare(source, corpus)) for source in sources]
     stock, form = (
         Plain(spec.modality, spec.model),
-        {"video": list, "audio": lambda c: c.padded, "text": lambda c: c.text},
+        {"video": list, "audio": lambda c: c.samples, "text": lambda c: c.text},
     )
     few = clips if spec.modality == "text" else clips[:: max(len(clips) // PLAIN_CLIPS, 1)]
     plain, _ = milliseconds(lambda given: [stock(form[spec.modality](clip)) for clip in given], few)

@@ -40,11 +40,11 @@ def whisper(folder):
     return str(folder)
 
 
-def text(folder, kind="Bert", seed=0):
+def text(folder, kind="Bert", seed=0, **changes):
     torch.manual_seed(seed)
     letters = string.ascii_lowercase + string.digits + ":"
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *VOCABULARY, *letters, *(f"##{c}" for c in letters)]
-    config = getattr(transformers, f"{kind}Config")(**SMALL, vocab_size=len(tokens), intermediate_size=64)
+    config = getattr(transformers, f"{kind}Config")(**SMALL, vocab_size=len(tokens), intermediate_size=64, **changes)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     transformers.BertTokenizer(vocab={token: n for n, token in enumerate(tokens)}).save_pretrained(folder)
     return str(folder)

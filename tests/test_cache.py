@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
+import emofuse
 import media
 import standins
 from emofuse import provenance
@@ -86,32 +87,52 @@ def test_settings_precision_and_weights_are_in_the_key_and_going_back_is_free(sh
     assert computed() == NONE
 
 
+def test_a_model_replaced_in_place_gives_its_own_features_in_the_same_process(shop):
+    folder = shop.folder / "own"
+    shop.set({"video": [], "audio": [], "extractors.xlmr.model": standins.text(folder, seed=1)}).extract()
+    standins.text(folder, seed=2)
+    shop.extract()
+    row = media.read_csv(shop.folder / "corpus" / "manifest.csv")[0]
+    (expected,) = emofuse.extract("xlmr", [row["text"]], shop.project.params)
+    np.testing.assert_array_equal(shop.features("xlmr")[row["id"]], expected)
+
+
+def test_a_model_replaced_during_a_run_stores_nothing(shop, monkeypatch):
+    folder, build = shop.folder / "own", jobs.build
+    shop.set({"video": [], "audio": [], "extractors.xlmr.model": standins.text(folder, seed=1)})
+    monkeypatch.setattr(jobs, "build", lambda *given: standins.text(folder, seed=2) and build(*given))
+    with pytest.raises(UserError, match="changed during the run"):
+        shop.extract()
+    assert not list(shop.project.store.glob("entries/xlmr/*/*"))
+
+
 def test_the_code_that_an_extractor_imports_is_in_its_key(tmp_path, monkeypatch):
     shutil.copytree(provenance.PACKAGE, tmp_path / "copy")
     monkeypatch.setattr(provenance, "PACKAGE", tmp_path / "copy")
     version = provenance.code_version.__wrapped__
     for edited, matters in (
-        ("networks/fusion.py", False),
         ("extractors/video/encoders.py", False),
-        ("extractors/audio/steps.py", True),
+        ("extractors/audio/pooling.py", True),
         ("extractors/int8.py", True),
+        ("extractors/verification.py", False),
+        ("prepare/stop_words.py", False),
     ):
         before = version("extractors.audio.whisper")
-        with (tmp_path / "copy" / edited).open("a") as file:
-            file.write("\nEDITED = 1\n")
+        path = tmp_path / "copy" / edited
+        path.write_text(re.sub(r"^([A-Z_, ]+ = )", r"\1edited or ", path.read_text(), flags=re.MULTILINE))
         assert (version("extractors.audio.whisper") != before) == matters
 
 
 def test_a_moved_folder_loads_no_model_and_gives_the_same_bytes(shop, computed, monkeypatch):
     before = shop.feature_bytes()
     (shop.folder / "corpus").rename(shop.folder / "elsewhere")
-    monkeypatch.setattr(jobs, "_build", None)
+    monkeypatch.setattr(jobs, "_built", None)
     shop.set({"data": "elsewhere"})
     assert computed() == NONE
     assert shop.feature_bytes() == before
 
 
-@pytest.mark.parametrize("precision", ["auto", "float32", "bfloat16"])
+@pytest.mark.parametrize("precision", ["float32", "bfloat16", "int8"])
 def test_damaged_entries_are_misses_and_other_batch_mates_give_the_same_bytes(shop, precision):
     shop.set({"precision": precision}).extract()
     before = shop.feature_bytes()

@@ -17,15 +17,18 @@ import standins
 from emofuse.errors import UserError
 from emofuse.extractors import registry
 from emofuse.extractors.audio.inception_resnet import InceptionResNet
-from emofuse.extractors.base import Extractor, Parts, build
+from emofuse.extractors.base import Extractor, Parts
+from emofuse.extractors.building import build
+from emofuse.extractors.int8 import Int8Linear
 from emofuse.extractors.locate import locate
-from emofuse.hardware import Runtime, detect
+from emofuse.hardware import Runtime
 from emofuse.prepare import frames, waveforms
 from emofuse.prepare.transcripts import Transcript
 from emofuse.prepare.waveforms import Waveform
 from emofuse.settings import Settings
 from emofuse.settings.preparation import FrameSettings, WaveformSettings
 
+ROOT = Path(__file__).parents[1]
 CPU = Runtime("cpu", "float32")
 FACES = np.stack([frames.resize(astronaut()[20 * n : 250, 100:350], 224) for n in range(2)])
 
@@ -37,7 +40,7 @@ def sound(seconds=2.0, pitch=150):
 
 def parts(name, params=None, runtime=CPU):
     spec = registry.known(Settings().changed(params or {}))[name]
-    return Parts(spec, runtime, locate(spec, Path.cwd(), lambda path: "").path)
+    return Parts(spec, runtime, locate(spec, ROOT, lambda path: "").path)
 
 
 def run(extractor, *clips):
@@ -91,6 +94,32 @@ def test_signal_features_are_finite_at_any_length(name):
     for rows in run(build(parts(name)), sound(0.05), sound(5)):
         assert len(rows) and rows.shape[1] == registry.BUILT_IN[name].width
         assert np.isfinite(rows).all()
+
+
+@pytest.mark.parametrize(("name", "rows"), [("spectrogram", 7 * 64 + 13), ("whisper", 36), ("handcrafted", 36)])
+def test_a_long_clip_is_heard_to_its_end(tiny, name, rows):
+    extractor, whole = build(parts(name, tiny)), Waveform(sound(36).samples, 60 * 16000)
+    other_end = replace(whole, samples=np.concatenate([whole.samples[:-16000], sound(1, 400).samples]))
+    first, second = run(extractor, whole, other_end)
+    assert len(first) == rows
+    assert np.abs(first[-1] - second[-1]).max() > 10 * np.abs(first[0] - second[0]).max()
+
+
+def test_a_window_of_a_long_spectrogram_is_the_papers_image_of_five_seconds():
+    clip = sound(5)
+    mels = librosa.feature.melspectrogram(y=clip.samples, sr=16000, hop_length=1250, n_fft=2500, n_mels=64)[:, :64]
+    twice = Waveform(np.tile(clip.samples, 2), 60 * 16000)
+    short, long = run(build(parts("spectrogram")), clip, twice)
+    np.testing.assert_allclose(short, 1 + librosa.power_to_db(mels.T, ref=np.max) / 80, atol=1e-3)
+    np.testing.assert_array_equal(long, np.vstack([short, short]))
+
+
+def test_an_int8_layer_is_near_its_float_layer_and_ignores_its_batch_mates():
+    torch.manual_seed(0)
+    linear, spread = torch.nn.Linear(64, 32).requires_grad_(False), torch.tensor([50.0, *[1] * 63])
+    layer, inputs = Int8Linear(linear, torch.randn(200, 64) * spread), torch.randn(9, 64) * spread
+    assert (layer(inputs) - linear(inputs)).norm() < 0.02 * linear(inputs).norm()
+    assert torch.equal(layer(inputs[:1]), layer(inputs)[:1])
 
 
 def test_opensmile_hears_the_right_pitch_so_nothing_wrapped():
@@ -176,6 +205,12 @@ def test_inception_resnet_equals_timm():
 
 
 @pytest.mark.slow
+def test_deepspectrum_gives_a_row_for_each_window():
+    clips = (Waveform(sound(seconds).samples, 60 * 16000) for seconds in (2, 11))
+    assert [rows.shape for rows in run(build(parts("deepspectrum")), *clips)] == [(1, 1536), (3, 1536)]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["resnet50", "vit"])
 def test_image_models_equal_the_librarys_pipeline(name):
     given = parts(name)
@@ -190,7 +225,8 @@ def test_image_models_equal_the_librarys_pipeline(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["dinov2", "vit", "whisper", "wav2vec2", "xlmr", "mbert"])
-def test_the_fast_path_stays_close_to_float32_on_real_clips(corpora, name):
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+def test_the_fast_paths_stay_close_to_float32_on_real_clips(corpora, name, precision):
     exact = parts(name)
     rows = media.read_csv(corpora / "composite" / "manifest.csv")[:: 80 if exact.spec.modality == "video" else 30]
     prepare = {
@@ -203,6 +239,6 @@ def test_the_fast_path_stays_close_to_float32_on_real_clips(corpora, name):
         "text": lambda row: Transcript(row["text"], ()),
     }
     clips = [prepare[exact.spec.modality](row) for row in rows]
-    slow, fast = (run(build(given), *clips) for given in (exact, replace(exact, runtime=detect("auto"))))
+    slow, fast = (run(build(given), *clips) for given in (exact, replace(exact, runtime=Runtime("cpu", precision))))
     assert slow[0].shape[1] == exact.spec.width
     assert min(map(cosine, slow, fast)) >= 0.99

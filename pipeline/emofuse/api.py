@@ -9,8 +9,7 @@ from emofuse import hardware
 from emofuse.cache.hdf5 import Features
 from emofuse.errors import UserError, suggest
 from emofuse.extractors import registry
-from emofuse.extractors.base import Parts, build
-from emofuse.extractors.locate import locate
+from emofuse.extractors.building import build, gather
 from emofuse.files import file_digest
 from emofuse.inference.model import Model
 from emofuse.inference.reader import Reader
@@ -47,8 +46,9 @@ def extract(name: str, inputs: Iterable[str | Path], params: str | Path | None =
     spec = specs[name]
     if spec.fitted != "no":
         raise UserError(f"{name} is fitted to a corpus. Run the pipeline, and read its features with read_features.")
-    runtime = hardware.runtime_for(spec.precisions, lambda: hardware.detect(settings.precision))
-    extractor = build(Parts(spec, runtime, locate(spec, root, file_digest).path))
+    if spec.file:
+        raise UserError(f"{name} was computed elsewhere. Run the pipeline, and read its features with read_features.")
+    extractor = build(gather(spec, root, file_digest, lambda: hardware.detect(settings.precision)))
     reader = Reader({spec.modality: Preparation.of(spec.modality, settings, root, file_digest)}, {name: extractor})
     given = list(inputs)
     readings = reader.read(

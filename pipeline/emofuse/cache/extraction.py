@@ -10,14 +10,27 @@ from emofuse.cache import hdf5
 from emofuse.cache.jobs import Done, Item, Job
 from emofuse.cache.workers import Workers
 from emofuse.corpus.clips import Problem
+from emofuse.files import fingerprint
 from emofuse.parallel import cores
 from emofuse.progress import bar, say
+from emofuse.provenance import code_version
+from emofuse.settings.section import Context
 
 CHUNK = {
     "cpu": {"video": 4, "audio": 4, "text": 256},
     "cuda": {"video": 64, "audio": 256, "text": 2048},
 }  # clips a task
 GPU_THREADS = 4  # enough to decode JPEGs while the GPU works
+
+
+def sample_sketch(job: Job, version: str, context: Context, workers: Workers) -> dict[str, Any]:
+    """Remembered in the store, as is thereby the check against the stock model."""
+    key = fingerprint(version, job.inputs.preparation.version, code_version("extractors.proof"))
+    if entry := job.inputs.store.get("samples", key):
+        return entry[1]
+    (sketch,) = workers.map(job.sketch, [context])
+    job.inputs.store.put("samples", key, {}, sketch)
+    return sketch
 
 
 def extract(

@@ -1,4 +1,4 @@
-"""Fitting an extractor to one fold's training rows, once."""
+"""Fitting an extractor to one fold's training clips, once."""
 
 import shutil
 from dataclasses import replace
@@ -10,7 +10,9 @@ from emofuse.cache.jobs import Item
 from emofuse.corpus.clips import Row
 from emofuse.corpus.dialogues import dialogues
 from emofuse.corpus.splits import DEV, HELD, TRAIN
+from emofuse.extractors import registry
 from emofuse.extractors.base import Examples, Parts, implementation
+from emofuse.extractors.building import build
 from emofuse.extractors.text.passages import turns
 from emofuse.files import fingerprint
 from emofuse.settings.extraction import TuningSettings
@@ -51,6 +53,8 @@ def fit(
     parts = replace(parts, fitted=folder)
     if not inputs.store.sealed(folder):
         sides = [[(item.given or inputs.load(item.source), label) for item, label in side] for side in (train, dev)]
+        if parts.spec.code == "tuning:Tuned":
+            build(replace(parts, spec=registry.untuned(parts.spec)))  # a model that is unfit is refused before tuning
         folder.mkdir(parents=True, exist_ok=True)
         implementation(parts.spec).fit(parts, Examples(sides[0], sides[1], tuning))
         inputs.store.seal(folder)

@@ -1,5 +1,6 @@
 """The extractor interface."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -10,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from emofuse.errors import UserError
 from emofuse.extractors.spec import Spec
 from emofuse.hardware import Runtime, one_thread
-from emofuse.progress import starting_up
 from emofuse.settings.extraction import TuningSettings
 
 
@@ -24,11 +25,12 @@ class Parts:
     runtime: Runtime
     weights: Path = Path()
     fitted: Path = Path()
+    revision: str = ""  # of the weights
 
 
 @dataclass(frozen=True)
 class Examples:
-    """One fold's rows, as inputs with their labels. Test rows are never among them."""
+    """One fold's clips, as inputs with their labels. Test clips are never among them."""
 
     train: list[tuple[Any, str]]
     dev: list[tuple[Any, str]]
@@ -54,6 +56,14 @@ class Extractor(ABC):
     def warm_up(self) -> None:  # noqa: B027
         """Called once, after construction and before any clip."""
 
+    def windows(self, clip: Any) -> list[Any]:
+        """The pieces of a long clip that are encoded apart. Their rows are joined in order."""
+        return [clip]
+
+    def known_words(self) -> list[str]:
+        """Words that the sample of a saved model must hold, where the extractor skips those that it does not know."""
+        return []
+
     def shape(self, clip: Any) -> Hashable:
         return None
 
@@ -69,6 +79,16 @@ class Extractor(ABC):
 
     def run(self, clips: list[Any]) -> Iterator[tuple[int, np.ndarray]]:
         """Yield each clip's position and its features as they are stored, batch by batch."""
+        windows = [self.windows(clip) for clip in clips]
+        owners = [position for position, pieces in enumerate(windows) for _ in pieces]
+        finished: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
+        for number, rows in self._batched([piece for pieces in windows for piece in pieces]):
+            position = owners[number]
+            finished[position][number] = rows
+            if len(finished[position]) == len(windows[position]):
+                yield position, np.concatenate([rows for _, rows in sorted(finished.pop(position).items())])
+
+    def _batched(self, clips: list[Any]) -> Iterator[tuple[int, np.ndarray]]:
         groups = defaultdict(list)
         for position, clip in enumerate(clips):
             groups[self.shape(clip)].append(position)
@@ -78,8 +98,8 @@ class Extractor(ABC):
                 try:
                     with one_thread():
                         features = self.encode([clips[position] for position in waiting[:size]])
-                except RuntimeError as error:
-                    if "out of memory" not in str(error) or min(size, len(waiting)) == 1:
+                except getattr(sys.modules.get("torch"), "OutOfMemoryError", MemoryError):
+                    if min(size, len(waiting)) == 1:
                         raise
                     size = min(size, len(waiting)) // 2
                     continue
@@ -88,14 +108,16 @@ class Extractor(ABC):
 
 
 def implementation(spec: Spec) -> type[Extractor]:
-    found: type[Extractor] = getattr(import_module(f"emofuse.{spec.module}"), spec.code.partition(":")[2])
+    try:
+        found: type[Extractor] = getattr(import_module(f"emofuse.{spec.module}"), spec.code.partition(":")[2])
+    except ModuleNotFoundError as error:
+        raise UserError(f"The extractor {spec.name} imports {error.name}, which is not installed.") from None
     return found
 
 
-def build(parts: Parts) -> Extractor:
-    with starting_up():
-        kind = implementation(parts.spec)
-        with one_thread():
-            extractor = kind(parts)
-            extractor.warm_up()
+def construct(parts: Parts) -> Extractor:
+    kind = implementation(parts.spec)  # imported first, since `one_thread` acts only on a torch that is loaded
+    with one_thread():
+        extractor = kind(parts)
+        extractor.warm_up()
     return extractor

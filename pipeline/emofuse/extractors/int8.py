@@ -1,4 +1,4 @@
-"""Linear layers in 8-bit integers, for processors without bfloat16."""
+"""Linear layers in 8-bit integers, for CPUs without bfloat16."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,10 @@ from torch import nn
 
 # AVX2 adds pairs of byte products in 16 bits, which 7-bit weights can't overflow.
 WEIGHT_STEPS, INPUT_STEPS, INPUT_ZERO = 63, 127, 128
+
+
+def has_kernels() -> bool:
+    return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 class Int8Linear(nn.Module):
@@ -27,16 +31,22 @@ class Int8Linear(nn.Module):
         weight = weight * balance
         self.scales = weight.abs().amax(1).clamp_min(1e-12) / WEIGHT_STEPS
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
-        self.packed = torch.ops.onednn.qlinear_prepack((weight / self.scales[:, None]).round().to(torch.int8), None)
+        self.weight = (weight / self.scales[:, None]).round().to(torch.int8)  # T5 looks at its type
+        self.packed = torch.ops.onednn.qlinear_prepack(self.weight, None) if has_kernels() else None
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = torch.addcmul(self.shift, inputs.reshape(-1, inputs.shape[-1]), self.gain)
         scale = torch.maximum(rows.amax(1, True), -rows.amin(1, True)).clamp_min_(1e-12).div_(INPUT_STEPS)
         steps = rows.div_(scale).add_(INPUT_ZERO + 0.5).to(torch.uint8)
-        product = torch.ops.onednn.qlinear_pointwise(
+        product = self._product(steps)
+        return torch.addcmul(self.offset, product, scale, out=product).view(*inputs.shape[:-1], -1)
+
+    def _product(self, steps: torch.Tensor) -> torch.Tensor:
+        if self.packed is None:  # the same sums in floats, so that a model trained in int8 predicts alike anywhere
+            return (steps.float() - INPUT_ZERO) @ self.weight.float().T * self.scales
+        return torch.ops.onednn.qlinear_pointwise(
             steps, 1.0, INPUT_ZERO, self.packed, self.scales, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        return torch.addcmul(self.offset, product, scale, out=product).view(*inputs.shape[:-1], -1)
 
 
 def quantise(model: nn.Module, run_sample: Callable[[], object], exact_blocks: int) -> None:

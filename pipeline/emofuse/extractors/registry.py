@@ -45,6 +45,16 @@ BUILT_IN = {
         Spec(
             "vit", "video", "encoders:Pooled", 768, APACHE, model="google/vit-base-patch16-224", side=224, **TRANSFORMER
         ),
+        Spec(
+            "siglip2",
+            "video",
+            "encoders:Pooled",
+            768,
+            APACHE,
+            model="google/siglip2-base-patch16-224",
+            side=224,
+            **TRANSFORMER,
+        ),
         Spec("deepface", "video", "faces:FaceModel", 4096, "its source's terms", model="DeepFace", **FACE),
         Spec("facenet", "video", "faces:FaceModel", 128, "its source's terms", model="Facenet", **FACE),
         Spec("openface", "video", "faces:FaceModel", 128, "its source's terms", model="OpenFace", **FACE),
@@ -136,6 +146,11 @@ def tuned(spec: Spec) -> Spec:
     )
 
 
+def untuned(spec: Spec) -> Spec:
+    """The encoder that a fine-tuned extractor starts from."""
+    return replace(spec, code="encoders:Encoder", fitted="no")
+
+
 def _derived(name: str, options: ExtractorOptions) -> Spec:
     place, base = f"params.yaml: extractors.{name}", installed().get(options.like or name)
     if base is None and options.like:
@@ -146,11 +161,13 @@ def _derived(name: str, options: ExtractorOptions) -> Spec:
         raise UserError(f"{place}.modality can't be '{options.modality}': {base.name} reads {base.modality}.")
     changes = options.model_dump(exclude={"like", "modality"}, exclude_defaults=True)
     for option in changes:
-        if not getattr(base, option):
+        if not getattr(base, option) and (option, base.code) != ("layers", "encoders:Pooled"):
             raise UserError(f"{place}.{option} means nothing to {base.name}. Remove it.")
     if options.model not in (None, base.model):
         # Another model has its own depth, so its layers are the user's choice, or else its last.
         changes = {"licence": "see its source", "width": 0, "layers": None} | changes
+        if base.code == "encoders:Pooled":  # its embedding is best at the size that it was trained on
+            changes = {"side": None} | changes
     return replace(base, name=name, like=base.name, **changes)
 
 

@@ -1,4 +1,4 @@
-"""A fixed, made-up input for each modality, on which int8 layers measure their channels."""
+"""A fixed, made-up input for each modality, on which int8 layers measure their channels and models are checked."""
 
 from typing import Any
 

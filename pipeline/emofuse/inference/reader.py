@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from emofuse.cache import feature_files, precomputed
 from emofuse.corpus.clips import Source, canonical
+from emofuse.errors import AbsentError, UserError, suggest
 from emofuse.extractors.base import Extractor
 from emofuse.extractors.text.passages import turns
 from emofuse.inference.utterances import Utterance
@@ -13,6 +16,7 @@ from emofuse.parallel import in_threads
 from emofuse.prepare.preparation import Preparation
 from emofuse.progress import bar
 from emofuse.settings import Modality
+from emofuse.settings.corpus import CorpusSettings
 from emofuse.settings.section import Context
 
 
@@ -26,15 +30,19 @@ class Reading:
 
 @dataclass
 class Reader:
-    """`contexts` names the tuned extractors, with the turns that each was tuned to read beside a clip."""
+    """`contexts` names the tuned extractors, with the turns that each was tuned to read beside a clip.
+
+    `supplied` has the recorded spec of each extractor whose features come with the utterance.
+    """
 
     preparations: dict[Modality, Preparation]
     extractors: dict[str, Extractor]
     contexts: dict[str, Context] = field(default_factory=dict)
+    supplied: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def read(self, utterances: list[Utterance], dialogue: bool = False) -> list[Reading]:
         """Only features are kept, so memory does not grow with the media."""
-        readings = [Reading() for _ in utterances]
+        readings = [self._supplied(utterance) for utterance in utterances]
         tasks = [(*pair, modality) for pair in zip(utterances, readings, strict=True) for modality in self.preparations]
         with bar(len(tasks), "reading", "part") as progress:
             for problems, (_, reading, _) in zip(in_threads(lambda task: self._read(*task), tasks), tasks, strict=True):
@@ -46,12 +54,28 @@ class Reader:
             if reading.transcript
         ]
         for name, context in self.contexts.items():
-            for talk in [spoken] if dialogue else [[turn] for turn in spoken]:
+            for dialogue_turns in [spoken] if dialogue else [[turn] for turn in spoken]:
                 for position, rows in self.extractors[name].run(
-                    turns([(who, r.transcript) for who, r in talk], context)
+                    turns([(who, r.transcript) for who, r in dialogue_turns], context)
                 ):
-                    talk[position][1].features[name] = rows
+                    dialogue_turns[position][1].features[name] = rows
         return readings
+
+    def _supplied(self, utterance: Utterance) -> Reading:
+        for name in utterance.features.keys() - self.supplied.keys():
+            hint = suggest(name, self.supplied) if self.supplied else "It computes all of its own."
+            raise UserError(f"This model takes no features named '{name}'. {hint}")
+        reading = Reading()
+        for name, spec in self.supplied.items():
+            try:
+                if name not in utterance.features:
+                    raise AbsentError("computed elsewhere and not given (as Utterance.features), so it is masked")
+                steps = _steps(utterance.features[name], name, spec)
+                reading.features[name], problem = precomputed.complete(steps, spec["columns"])
+            except AbsentError as error:
+                problem = str(error)
+            reading.problems += [f"{name}: {problem}"] if problem else []
+        return reading
 
     def _read(self, utterance: Utterance, reading: Reading, modality: Modality) -> list[str]:
         preparation = self.preparations[modality]
@@ -70,3 +94,14 @@ class Reader:
                 if extractor.spec.modality == modality and name not in self.contexts:
                     reading.features[name] = next(extractor.run([clip]))[1]
         return [problem.removeprefix(f"{source.path}: ") for problem in prepared.notes["problems"]]
+
+
+def _steps(given: Any, name: str, spec: dict[str, Any]) -> np.ndarray:
+    if isinstance(given, str | Path):
+        file = feature_files.read_clip(Path(given), CorpusSettings(), tuple(spec["columns"]))
+        steps = feature_files.in_order(file, spec["columns"], str(given))[""]
+    else:
+        steps = feature_files.as_steps(np.asarray(given), name)
+    if len(steps) and steps.shape[1] != spec["width"]:
+        raise UserError(f"{name} must have the shape (steps, {spec['width']}), not {steps.shape}.")
+    return steps

@@ -1,18 +1,27 @@
 """What goes into a model, and what comes out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True)
 class Utterance:
-    """A video or audio file, or a span of one in seconds, and its transcript. Either may be left out."""
+    """A video or audio file, or a span of one in seconds, and its transcript. Any part may be left out.
+
+    `features` has those that were computed elsewhere, by extractor: (steps, width), or a .npy or OpenFace file.
+    """
 
     file: str | Path | None = None
     text: str = ""
     start: float | None = None
     end: float | None = None
     speaker: str = ""
+    features: Mapping[str, "ArrayLike | Path"] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)

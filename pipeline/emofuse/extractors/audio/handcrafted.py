@@ -3,7 +3,7 @@
 import librosa
 import numpy as np
 
-from emofuse.extractors.audio.steps import per_second
+from emofuse.extractors.audio.pooling import per_second
 from emofuse.extractors.base import Extractor
 from emofuse.prepare.waveforms import RATE, Waveform
 

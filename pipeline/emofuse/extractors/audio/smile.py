@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import opensmile
 
-from emofuse.extractors.audio.steps import at_speech_level, per_second
+from emofuse.extractors.audio.pooling import at_speech_level, per_second
 from emofuse.extractors.base import Extractor, Parts
 from emofuse.prepare.waveforms import RATE, Waveform
 

@@ -5,7 +5,7 @@ import os
 import numpy as np
 
 from emofuse.errors import UserError
-from emofuse.extractors.audio.steps import at_speech_level
+from emofuse.extractors.audio.pooling import at_speech_level
 from emofuse.extractors.base import Extractor, Parts
 from emofuse.prepare.waveforms import Waveform
 

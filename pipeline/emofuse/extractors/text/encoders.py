@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 
 from emofuse.errors import UserError
 from emofuse.extractors.base import Parts
-from emofuse.extractors.pretrained import TorchExtractor, compact, load
+from emofuse.extractors.pretrained import BERTS, TorchExtractor, compact, load
 from emofuse.hardware import Runtime
 from emofuse.prepare.transcripts import Transcript
 
@@ -19,34 +19,52 @@ STEP = 4  # lengths are rounded up to this
 BATCH_TOKENS = {"cpu": 256, "cuda": 16384}
 
 
+def takes_any_mask(model: Any) -> bool:
+    """Other encoders build masks of their own, or let padding through by convolution, so they are never padded."""
+    config = model.config
+    # Eager attention would add a boolean mask to its scores.
+    return config.model_type in BERTS and config._attn_implementation == "sdpa" and not getattr(config, "is_decoder", 0)
+
+
 class Tokeniser:
     """The model's own tokenizer, safe to call from several threads."""
 
-    def __init__(self, folder: Path) -> None:
-        wrapper = AutoTokenizer.from_pretrained(folder)
+    def __init__(self, parts: Parts, model: Any) -> None:
+        wrapper = AutoTokenizer.from_pretrained(parts.weights)
         if len(wrapper) <= len(wrapper.all_special_ids):
-            raise UserError(f"{folder} holds no tokenizer. Save it beside the model.")
+            raise UserError(f"{parts.weights} holds no tokenizer. Save it beside the model.")
+        if not hasattr(wrapper, "backend_tokenizer"):
+            raise UserError(
+                f"{parts.spec.model} has no fast tokenizer (a tokenizer.json), which {parts.spec.name} needs."
+            )
         self.backend = wrapper.backend_tokenizer
         self.backend.no_truncation()
         self.backend.no_padding()
         self.backend.encode_special_tokens = True  # a typed "</s>" is text
         self.pad: int = wrapper.pad_token_id or 0
+        self.pads = takes_any_mask(model) or parts.spec.version_1
+        marks = self.backend.encode("a").special_tokens_mask
+        self.start_marks, self.end_marks = marks.index(0), marks[::-1].index(0)
+        positions = getattr(model.config, "max_position_embeddings", 0)
+        # Rounding down leaves room for padding, and for the two positions that RoBERTa reserves.
+        self.positions = positions // STEP * STEP if positions > 0 else math.inf
+        self.most = int(min(MOST_TOKENS, self.positions))
         self.whole = lru_cache(4096)(self._whole)
 
     def _whole(self, text: str) -> list[int]:
         return list(self.backend.encode(text).ids)
 
     def ids(self, text: str) -> list[int]:
-        """With the start and end marks, cut to `MOST_TOKENS`."""
+        """With the start and end marks, cut to `most`."""
         ids = self.whole(text)
-        return ids if len(ids) <= MOST_TOKENS else [*ids[: MOST_TOKENS - 1], ids[-1]]
+        return ids if len(ids) <= self.most else ids[: self.most - self.end_marks] + ids[len(ids) - self.end_marks :]
 
     def length(self, text: str) -> int:
         """What a text is padded to."""
-        return math.ceil(len(self.ids(text)) / STEP) * STEP
+        return math.ceil(len(self.ids(text)) / STEP) * STEP if self.pads else len(self.ids(text))
 
     def problem(self, text: str) -> str | None:
-        return f"cut to its first {MOST_TOKENS} tokens" if len(self.whole(text)) > MOST_TOKENS else None
+        return f"cut to its first {self.most} tokens" if len(self.whole(text)) > self.most else None
 
 
 def padded(sequences: list[list[int]], length: int, filler: int) -> torch.Tensor:
@@ -54,7 +72,7 @@ def padded(sequences: list[list[int]], length: int, filler: int) -> torch.Tensor
 
 
 def texts_a_batch(runtime: Runtime, length: int) -> int:
-    return max(BATCH_TOKENS[runtime.device] // length, 1)
+    return max(BATCH_TOKENS[runtime.device] // max(length, 1), 1)
 
 
 @torch.inference_mode()
@@ -63,8 +81,9 @@ def encode_texts(extractor: TorchExtractor, tokeniser: Tokeniser, texts: list[st
     if runtime.device == "cpu" and runtime.precision != "int8":
         # Floating-point kernels round differently at other sizes. Full batches keep a resumed run bit for bit.
         ids += ids[:1] * (extractor.batch_size(length) - len(ids))
-    # An explicit mask of all positions keeps the attention kernel the same whether or not a batch has padding.
-    mask = padded([[1] * len(row) for row in ids], length, 0).bool()[:, None, None, :].to(runtime.device)
+    mask = padded([[1] * len(row) for row in ids], length, 0).to(runtime.device)
+    if tokeniser.pads:  # a 4-D mask keeps the attention kernel the same whether or not a batch has padding
+        mask = mask.bool()[:, None, None, :]
     states = extractor.states(input_ids=padded(ids, length, tokeniser.pad).to(runtime.device), attention_mask=mask)
     features = compact(torch.stack(states).mean(0))
     return [features[row, : len(ids[row])] for row in range(len(texts))]
@@ -74,8 +93,8 @@ class Encoder(TorchExtractor):
     """The mean of the chosen layers, from the lightly normalised text."""
 
     def __init__(self, parts: Parts) -> None:
-        super().__init__(parts, load(parts.weights, parts.spec.layers))
-        self.tokeniser = Tokeniser(parts.weights)
+        super().__init__(parts, load(parts))
+        self.tokeniser = Tokeniser(parts, self.model)
 
     def shape(self, clip: Transcript) -> int:
         return self.tokeniser.length(clip.text)

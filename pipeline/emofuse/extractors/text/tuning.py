@@ -1,4 +1,4 @@
-"""Fine-tuning a text encoder on a fold's training rows, and reading features from the result.
+"""Fine-tuning a text encoder on a fold's training clips, and reading features from the result.
 
 With `tuning.context`, a dialogue is one sequence and each turn is classified from its own tokens.
 The embeddings and the lowest `frozen_layers` stay as they are, and only what changed is saved.
@@ -7,9 +7,7 @@ The embeddings and the lowest `frozen_layers` stay as they are, and only what ch
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -21,53 +19,25 @@ from torch import nn
 from emofuse.errors import UserError
 from emofuse.extractors.base import Examples, Parts
 from emofuse.extractors.pretrained import TorchExtractor, compact, dtype, load
+from emofuse.extractors.text.dialogue import IGNORED, PASSAGE_TOKENS, Passage, read, tokenise, visible
 from emofuse.extractors.text.encoders import Tokeniser, encode_texts, padded, texts_a_batch
 from emofuse.extractors.text.passages import Turn
 from emofuse.files import read_json, replacing, write_json
 from emofuse.parallel import cores
 from emofuse.progress import bar, say
 
-PASSAGE_TOKENS = 512
 PASS_TOKENS = {"cpu": 1536, "cuda": 8192}  # in one forward pass; a step's gradient is summed over several
 WARM_UP = 0.1  # of all steps
 HEAD_RATE = 1e-3
 CHECKPOINT_SECONDS = 120
-IGNORED = -100
-
-
-@dataclass
-class Passage:
-    """`owners` gives the turn of each token, and `labels` the class of each turn."""
-
-    ids: list[int]
-    owners: list[int]
-    labels: list[int]
-
-
-def tokenise(tokeniser: Tokeniser, lines: tuple[str, ...]) -> Passage:
-    pieces = [tokeniser.ids(line)[1 if turn else 0 :] for turn, line in enumerate(lines)]  # one start mark
-    ids = [id for piece in pieces for id in piece]
-    owners = [turn for turn, piece in enumerate(pieces) for _ in piece]
-    return Passage(ids[:PASSAGE_TOKENS], owners[:PASSAGE_TOKENS], [IGNORED] * len(lines))
-
-
-def read(model: Any, passages: list[Passage], pad: int, past_only: bool) -> tuple[torch.Tensor, torch.Tensor]:
-    """The last layer, and each position's turn (-1 for padding)."""
-    length = max(len(passage.ids) for passage in passages)
-    owners = padded([passage.owners for passage in passages], length, -1).to(model.device)
-    mask = (owners >= 0)[:, None, None, :]
-    if past_only:
-        mask = mask & (owners[:, None, None, :] <= owners.clamp_min(0)[:, None, :, None])
-    ids = padded([passage.ids for passage in passages], length, pad).to(model.device)
-    return model(input_ids=ids, attention_mask=mask).last_hidden_state.float(), owners
 
 
 class Tuned(TorchExtractor):
     def __init__(self, parts: Parts) -> None:
-        model = load(parts.weights)
+        model = load(parts)
         model.load_state_dict(load_file(parts.fitted / "encoder.safetensors"), strict=False)
         super().__init__(parts, model)
-        self.tokeniser = Tokeniser(parts.weights)
+        self.tokeniser = Tokeniser(parts, model)
         self.past_only = read_json(parts.fitted / "tuning.json")["context"] == "past"
 
     @classmethod
@@ -78,6 +48,9 @@ class Tuned(TorchExtractor):
             Tuner(parts, examples).run()
         finally:
             torch.set_num_threads(threads)
+
+    def windows(self, clip: Turn) -> list[Turn]:
+        return [visible(clip, self.tokeniser, self.past_only)]
 
     def shape(self, clip: Turn) -> tuple[str, ...] | int:
         """A passage's turns come from one pass. Lone texts are batched by length, as for a frozen encoder."""
@@ -93,9 +66,7 @@ class Tuned(TorchExtractor):
     def encode(self, batch: list[Turn]) -> list[np.ndarray]:
         if isinstance(length := self.shape(batch[0]), int):
             return encode_texts(self, self.tokeniser, [turn.passage[0] for turn in batch], length)
-        states, owners = read(
-            self.model, [tokenise(self.tokeniser, batch[0].passage)], self.tokeniser.pad, self.past_only
-        )
+        states, owners = read(self.model, [tokenise(self.tokeniser, batch[0].passage)], self.tokeniser, self.past_only)
         return [compact(states[owners == turn.position]) for turn in batch]
 
 
@@ -104,11 +75,11 @@ class Tuner:
 
     def __init__(self, parts: Parts, examples: Examples) -> None:
         self.parts, self.settings = parts, examples.tuning
-        self.tokeniser = Tokeniser(parts.weights)
-        classes = sorted({label for _, label in examples.train + examples.dev})
-        self.train, self.dev = (self._passages(rows, classes) for rows in (examples.train, examples.dev))
         torch.manual_seed(0)
-        encoder = load(parts.weights, attention_probs_dropout_prob=0.0).requires_grad_(False)
+        encoder = load(parts, attention_probs_dropout_prob=0.0).requires_grad_(False)
+        self.tokeniser, self.past_only = Tokeniser(parts, encoder), self.settings.context == "past"
+        classes = sorted({label for _, label in examples.train + examples.dev})
+        self.train, self.dev = (self._passages(clips, classes) for clips in (examples.train, examples.dev))
         layers = next(module for module in encoder.modules() if isinstance(module, nn.ModuleList))
         if self.settings.frozen_layers >= len(layers):
             raise UserError(f"{parts.spec.model} has {len(layers)} layers: lower tuning.frozen_layers.")
@@ -125,10 +96,11 @@ class Tuner:
         self.pass_tokens = PASS_TOKENS[parts.runtime.device]
         self.checkpoint = parts.fitted / ".checkpoint.safetensors"
 
-    def _passages(self, rows: list[tuple[Turn, str]], classes: list[str]) -> list[Passage]:
+    def _passages(self, clips: list[tuple[Turn, str]], classes: list[str]) -> list[Passage]:
         passages: list[Passage] = []
         latest: dict[tuple[str, ...], Passage] = {}
-        for turn, label in rows:
+        for given, label in clips:
+            turn = visible(given, self.tokeniser, self.past_only)
             passage = latest.get(turn.passage)
             if passage is None or passage.labels[turn.position] != IGNORED:
                 passages.append(passage := tokenise(self.tokeniser, turn.passage))
@@ -166,7 +138,7 @@ class Tuner:
         lengths = np.array([len(passage.ids) for passage in self.train]) * random.uniform(0.9, 1.1, len(self.train))
         batches: list[list[Passage]] = [[]]
         for position in np.argsort(lengths):
-            if sum(len(passage.labels) for passage in batches[-1]) >= self.settings.batch:
+            if sum(label != IGNORED for passage in batches[-1] for label in passage.labels) >= self.settings.batch:
                 batches.append([])
             batches[-1].append(self.train[position])
         return [batches[position] for position in random.permutation(len(batches))]
@@ -178,7 +150,7 @@ class Tuner:
         for first in range(0, len(passages), size):
             piece = passages[first : first + size]
             with torch.autocast(self.parts.runtime.device, torch.bfloat16, enabled=self.half):
-                states, owners = read(self.encoder, piece, self.tokeniser.pad, self.settings.context == "past")
+                states, owners = read(self.encoder, piece, self.tokeniser, self.past_only)
             labels = padded([p.labels for p in piece], max(len(p.labels) for p in piece), IGNORED).to(owners.device)
             shares = (owners[:, None, :] == torch.arange(labels.shape[1], device=owners.device)[:, None]).float()
             pooled = (shares / shares.sum(2, keepdim=True).clamp_min(1)) @ states

@@ -44,6 +44,9 @@ def _train(model: Any, name: str, examples: Examples) -> Any:
 class WordVectors(Extractor):
     vectors: Any
 
+    def known_words(self) -> list[str]:
+        return list(self.vectors.index_to_key[:MOST_WORDS])  # the commonest
+
     def problem(self, clip: Transcript) -> str | None:
         return f"cut to its first {MOST_WORDS} words" if len(clip.tokens) > MOST_WORDS else None
 

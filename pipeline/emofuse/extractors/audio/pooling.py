@@ -18,5 +18,5 @@ def mean_and_spread(frames: np.ndarray, clip: Waveform) -> np.ndarray:
 
 def at_speech_level(clip: Waveform, least: int = 0) -> np.ndarray:
     """The real sound within (-1, 1), padded with silence to `least` samples."""
-    level = min(SPEECH_LEVEL, 0.99 / np.abs(clip.samples).max())
+    level = min(SPEECH_LEVEL, 0.99 / max(np.abs(clip.samples).max(), 1))
     return np.pad(clip.samples * np.float32(level), (0, max(least - len(clip.samples), 0)))
