@@ -1,6 +1,6 @@
 # Change these here, or for one experiment: dvc exp run -S fusion=hadamard
 data: demo          # the synthetic demo, or any folder, absolute or relative to the project
-layout: manifest    # manifest | meld | ravdess | crema_d | banglaser | class_folders
+layout: manifest    # manifest | meld | ravdess | crema_d | banglaser | class_folders | your own file's name
 video: [dinov2]     # extractors per modality; several are combined; [] leaves the modality out
 audio: [whisper]    # `emofuse extractors` lists them
 text: [xlmr]        # NAME_tuned is a text encoder fine-tuned on the training rows
@@ -21,12 +21,12 @@ frames:
   count: 5          # L, the frames taken from each clip
   size: 224         # pixels a side
   crop_faces: true
-  zoom: 1.25        # 1 is the detector's whole box; more closes in on brows, eyes and mouth
-  detector: haar    # or deepface's: opencv | yunet | centerface | retinaface | mtcnn | mediapipe | dlib
+  zoom: 1.25        # 1 is the whole face; more closes in on brows, eyes and mouth
+  detector: libfacedetection  # takes the speaker, upright; or haar, or deepface's opencv | yunet | centerface | retinaface
   no_face: whole    # for a clip with no face: whole (use whole frames) | mask
 
 waveforms:
-  seconds: 5        # longer clips are cut; shorter ones are padded, and the padding masked
+  seconds: 60       # 60 hears all of a clip (past 60 s, excerpts from end to end); less keeps only its first seconds
   gating: 0.5       # strength of spectral gating, from 0 (off) to 1 (AVaTER's)
 
 transcripts:
@@ -37,6 +37,7 @@ transcripts:
 
 # Change a built-in extractor or add one, such as:
 #   minilm: {like: xlmr, model: sentence-transformers/all-MiniLM-L6-v2, layers: [5, 6]}
+#   aus: {modality: video, file: action_units.csv}    (features computed elsewhere; `file` is relative to the corpus)
 extractors: {}
 
 tuning:             # of NAME_tuned extractors
@@ -47,7 +48,7 @@ tuning:             # of NAME_tuned extractors
   context: none     # the turns that the encoder reads beside a clip: none | past | both
 
 splits:
-  folds: 5          # of cross-validation, where the corpus gives no split
+  folds: 5          # of cross-validation, where the corpus gives no split or folds; speakers leaves one speaker out
   dev_share: 0.15   # of the training rows, held out where it gives no dev split
 
 network:

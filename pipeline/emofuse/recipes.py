@@ -33,6 +33,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "text": ["banglabert2_tuned"],
         "baselines": ["svm"],
         "frames.zoom": 1,
+        "waveforms.seconds": 5,
         "waveforms.gating": 1,
         "tuning.batch": 12,
         "tuning.learning_rate": 2e-5,

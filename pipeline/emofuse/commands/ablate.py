@@ -19,6 +19,7 @@ ALONE = "-S network.probes=false -S training.epochs=40 -S training.learning_rate
 def run(arguments: Namespace) -> None:
     project, changes = Project.find(), parse_changes(arguments.changes)
     base = settings.load(project.params).changed(changes)
+    arguments.network = arguments.network or "fusion"
     only = arguments.only.split(",") if arguments.only else None
     chosen = variants.expand(arguments.what, base, lambda: ablation.modalities(project, base), project.root, only)
     evaluations = ablation.run(project, [variant.settings for variant in chosen], arguments.network)
