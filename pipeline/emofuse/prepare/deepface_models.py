@@ -21,7 +21,7 @@ SOURCES = {
     "centerface": "https://github.com/Star-Clouds/CenterFace/raw/master/models/onnx/centerface.onnx",
 }
 
-_lock = threading.Lock()  # deepface shares one instance of each detector, and they keep state
+_lock = threading.Lock()  # threads share one instance of each detector, and those keep state
 
 
 def weights_file(name: str) -> Path | None:
@@ -36,15 +36,20 @@ def weights_file(name: str) -> Path | None:
     return path
 
 
-@cache
 def build(task: str, name: str) -> Any:
+    """The weights file may be replaced while a process lives, so deepface's own cache, by name, is not used."""
     path = weights_file(name)
+    return _build(task, name, path, (path.stat().st_mtime_ns, path.stat().st_size) if path else None)
+
+
+@cache
+def _build(task: str, name: str, path: Path | None, written: tuple[int, int] | None) -> Any:
     os.environ["DEEPFACE_BACKEND_ENGINE"] = "pytorch"  # its DeepFace model fails on current TensorFlow
     with warnings.catch_warnings():  # the import would silence warnings for the whole process
-        from deepface.modules.modeling import build_model
+        from deepface.modules.modeling import get_model_class
 
         try:
-            return build_model(task, name)
+            return get_model_class(task, name)()
         except (ValueError, RuntimeError, ImportError) as error:
             raise UserError(f"deepface can't load {path or name}: {str(error).splitlines()[0][:200]}") from None
 
