@@ -30,6 +30,12 @@ def _session() -> Any:
     return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 
 
+@cache
+def _hiss() -> np.ndarray:
+    """After digital silence the model misses first words. A faint noise floor, at -70 dB, prevents that."""
+    return np.random.default_rng(0).normal(0, 3e-4, CONTEXT + BLOCK).astype(np.float32)
+
+
 def speech_probabilities(blocks: Iterable[np.ndarray]) -> np.ndarray:
     """One for each hop, without holding the sound."""
     hidden = cell = np.zeros((1, 1, 128), np.float32)
@@ -37,6 +43,7 @@ def speech_probabilities(blocks: Iterable[np.ndarray]) -> np.ndarray:
     probabilities = [np.zeros(0, np.float32)]
     for block in _whole_hops(blocks):
         sound = np.concatenate([before, block]) * (PEAK / max(float(np.abs(block).max()), PEAK / MOST_GAIN))
+        sound += _hiss()[: len(sound)]
         hops = np.lib.stride_tricks.sliding_window_view(sound, CONTEXT + HOP)[::HOP].astype(np.float32)
         found, hidden, cell = _session().run(["speech_probs", "hn", "cn"], {"input": hops, "h": hidden, "c": cell})
         probabilities.append(found.ravel())

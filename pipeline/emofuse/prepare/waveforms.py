@@ -29,10 +29,6 @@ class Waveform:
     samples: np.ndarray
     size: int
 
-    @property
-    def padded(self) -> np.ndarray:
-        return np.pad(self.samples, (0, self.size - len(self.samples)))
-
 
 def read_clip(track: Track, seconds: float, start: float | None, end: float | None) -> tuple[np.ndarray, float]:
     """At most `seconds` of a clip's sound, at its own level, and the clip's whole length in seconds.
