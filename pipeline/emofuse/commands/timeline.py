@@ -1,8 +1,10 @@
 """`emofuse timeline FILE`."""
 
+import math
 from argparse import Namespace
 from pathlib import Path
 
+from emofuse.deliverables import deliver
 from emofuse.errors import UserError
 from emofuse.inference import segments
 from emofuse.progress import say
@@ -11,26 +13,26 @@ from emofuse.project import Project
 
 def run(arguments: Namespace) -> None:
     file = Path(arguments.file)
-    outputs = [Path(f"{arguments.out or file.stem + '.emotions'}.{suffix}") for suffix in ("csv", "vtt", "png")]
-    if arguments.subtitles and outputs[1].resolve() == Path(arguments.subtitles).resolve():
-        raise UserError(f"{outputs[1]} would replace the subtitles. Choose another --out.")
+    prefix = arguments.out or f"{file.stem}.emotions"
+    subtitles = arguments.subtitles and Path(arguments.subtitles)
+    if arguments.force and subtitles and Path(f"{prefix}.vtt").resolve() == subtitles.resolve():
+        raise UserError(f"{prefix}.vtt would replace the subtitles. Choose another --out.")
+    lengths = arguments.min_turn, arguments.min_pause, arguments.max_turn
+    if not all(0 <= seconds < math.inf for seconds in lengths) or arguments.max_turn <= arguments.min_turn:
+        raise UserError("--min-turn and --min-pause take 0 seconds or more, and --max-turn more than --min-turn.")
     seconds = segments.length(file)
-    turns = (
-        segments.from_subtitles(file, Path(arguments.subtitles), arguments.encoding) if arguments.subtitles else None
-    )
+    turns = segments.from_subtitles(file, subtitles, arguments.encoding) if subtitles else None
     from emofuse.inference import timeline
     from emofuse.inference.model import Model
 
     model = Model(Path(arguments.model or Project.find().models), arguments.transcribe)
-    turns = turns or segments.from_speech(file, seconds, arguments.min_turn, arguments.min_pause, arguments.max_turn)
+    turns = turns or segments.from_speech(file, seconds, *lengths)
     predictions = model.predict_many(turns, dialogue=True)
     if not any(prediction.label for prediction in predictions):
         raise UserError(
             "No turn holds anything that this model reads "
             f"({', '.join(model.modalities)}). Try --subtitles or --transcribe."
         )
-    timeline.write(model, list(zip(turns, predictions, strict=True)), file.name, *outputs)
-    say(
-        f"{len(turns):,} "
-        f"turns{' (a model trained on synthetic data)' * model.synthetic}. Wrote {', '.join(map(str, outputs))}"
-    )
+    caveat = " (a model trained on synthetic data)" * model.synthetic
+    contents = timeline.render(model, list(zip(turns, predictions, strict=True)), file.name + caveat)
+    say(f"{len(turns):,} turns{caveat}. Wrote {', '.join(map(str, deliver(prefix, contents, arguments.force)))}")

@@ -1,19 +1,28 @@
 """A recording's turns and their emotions, as CSV, WebVTT and a plot."""
 
 import html
-from pathlib import Path
+import io
 
 from matplotlib.figure import Figure
 
-from emofuse.files import replacing, write_text
+from emofuse.inference import fonts
 from emofuse.inference.model import Model
 from emofuse.inference.utterances import Prediction, Utterance
+from emofuse.progress import warn
 from emofuse.tabular import as_csv
 
 Turns = list[tuple[Utterance, Prediction]]
 
 
-def write(model: Model, turns: Turns, title: str, table: Path, captions: Path, plot: Path) -> None:
+def render(model: Model, turns: Turns, title: str) -> dict[str, bytes]:
+    """The files' contents, by suffix."""
+    plot = io.BytesIO()
+    _plot(model, turns, title).savefig(plot, format="png", dpi=120)
+    return {"csv": _table(model, turns).encode(), "vtt": _captions(turns).encode(), "png": plot.getvalue()}
+
+
+def _table(model: Model, turns: Turns) -> str:
+    answers = ["text_label" if name == "text" else name for name in model.columns]  # `text` is the turn's words
     rows = (
         [
             u.start,
@@ -26,20 +35,17 @@ def write(model: Model, turns: Turns, title: str, table: Path, captions: Path, p
         ]
         for u, p in turns
     )
-    write_text(
-        table, as_csv(["start", "end", "speaker", *model.columns, "text", "machine_transcript", "problems"], rows)
-    )
+    return as_csv(["start", "end", "speaker", *answers, "text", "machine_transcript", "problems"], rows)
+
+
+def _captions(turns: Turns) -> str:
     cues = (
         f"{_clock(u.start)} --> {_clock(u.end)}\n"
         + html.escape(f"[{p.label} {p.probabilities[p.label]:.0%}] {p.transcript or u.text}".strip(), False)
         for u, p in turns
         if p.label
     )
-    write_text(captions, "\n\n".join(["WEBVTT", *cues]) + "\n")
-    with replacing(plot) as aside:
-        _plot(model, turns, title + " (a model trained on synthetic data)" * model.synthetic).savefig(
-            aside, format="png", dpi=120
-        )
+    return "\n\n".join(["WEBVTT", *cues]) + "\n"
 
 
 def _clock(seconds: float | None) -> str:
@@ -58,8 +64,12 @@ def _plot(model: Model, turns: Turns, title: str) -> Figure:
         colours = [(f"C{lane}", 1 if p.label == label else 0.3) for _, _, p in known]
         axes.bar(starts, [0.9 * p.probabilities[label] for _, _, p in known], widths, lane, align="edge", color=colours)
         axes.axhline(lane, color="0.8", linewidth=0.6)
-    axes.set_yticks([lane + 0.4 for lane in range(len(model.classes))], model.classes[::-1], parse_math=False)
+    families, missing = fonts.covering("".join([title, *model.classes]))
+    names = [f"class {n}" if missing & set(label) else label for n, label in enumerate(model.classes, 1)]
+    if missing & set("".join(model.classes)):
+        warn("No installed font has some classes' letters, so the plot numbers those in the CSV's order. Install Noto.")
+    axes.set_yticks([lane + 0.4 for lane in range(len(names))], names[::-1], parse_math=False, family=families)
     axes.set(xlabel=name, ylabel="probability of each class", ylim=(0, len(model.classes)))
     axes.set_xlim(left=0)
-    axes.set_title(title, parse_math=False)
+    axes.set_title("".join("?" if letter in missing else letter for letter in title), parse_math=False, family=families)
     return figure
