@@ -1,6 +1,5 @@
 """The Hugging Face hub: the files of a model that emofuse needs, in the cache that other programs share."""
 
-import contextlib
 import os
 import re
 from pathlib import Path
@@ -9,6 +8,7 @@ from emofuse.errors import UserError
 from emofuse.files import read_json, write_json
 from emofuse.progress import warn
 
+SHORT_WAIT, LONG_WAIT = 3, 30  # seconds
 SMALL_FILE = re.compile(r"(?!.*\.index\.)[^/]*\.(json|txt|model)")  # configs and tokenizers
 # A repository may hold its weights several times over. transformers loads the first of these forms that is there.
 WEIGHT_FORMS = (
@@ -22,18 +22,20 @@ WEIGHT_FORMS = (
 def snapshot(name: str, revision: str | None) -> Path:
     """A model's folder, named by its revision. The network is asked only for what the cache lacks."""
     folder = cached(name, revision)
-    listing = folder and _listing(folder)
-    if folder and listing and listing.is_file() and all((folder / file).is_file() for file in read_json(listing)):
+    listed = folder is not None and _listing(folder).is_file()
+    if folder and listed and all((folder / file).is_file() for file in read_json(_listing(folder))):
         return folder
+    # Another program filled it. Unless the hub answers soon, nothing says that a file is missing.
+    fallback = folder if folder and not listed and holds_weights(folder) else None
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     from huggingface_hub import errors
 
     try:
-        return _download(name, folder.name if folder else revision)
+        return _download(name, folder.name if folder else revision, SHORT_WAIT if fallback else LONG_WAIT)
     # A broken connection raises the HTTPError of the hub's client library, whose name differs between its versions.
     except (OSError, ValueError, errors.HTTPError) as error:  # type: ignore[attr-defined]
-        if folder and listing and not listing.is_file() and holds_weights(folder):
-            return folder  # another program filled it, and without the hub nothing says that a file is missing
+        if fallback and not _listing(fallback).is_file():
+            return fallback
         cause = str(error).strip().partition("\n")[0][:120] or type(error).__name__
         raise UserError(
             f"Can't get {name} from the Hugging Face hub ({cause}).\nCheck the name and the connection, and run again: "
@@ -65,18 +67,17 @@ def _listing(folder: Path) -> Path:
     return folder.parents[1] / "emofuse" / f"{folder.name}.json"
 
 
-def _download(name: str, revision: str | None) -> Path:
-    from huggingface_hub import HfApi, constants, hf_hub_download
+def _download(name: str, revision: str | None, timeout: float) -> Path:
+    from huggingface_hub import HfApi, hf_hub_download
 
-    info = HfApi().model_info(name, revision=revision, timeout=constants.DEFAULT_REQUEST_TIMEOUT)
+    info = HfApi().model_info(name, revision=revision, timeout=timeout)
     files = [file.rfilename for file in info.siblings or []]
     if "config.json" not in files or not _weight_files(files):
         raise UserError(f"{name} on the Hugging Face hub holds no config.json with PyTorch weights.")
     needed = [*filter(SMALL_FILE.fullmatch, files), *_weight_files(files)]
     # Asking for the main branch also records, in the cache, the revision that it is at.
     folder = Path(hf_hub_download(name, "config.json", revision=revision)).parent
-    with contextlib.suppress(PermissionError):  # a cache that is shared read-only
-        write_json(_listing(folder), needed)
+    write_json(_listing(folder), needed)
     if missing := [file for file in needed if not (folder / file).is_file()]:
         warn(f"Fetching {name} from the Hugging Face hub")
     for file in missing:
