@@ -88,6 +88,10 @@ def test_a_label_under_another_title_is_refused(tmp_path):
     with pytest.raises(UserError, match="'gefuehl' is fixed by the label"):
         survey(path, labels)
     assert survey(path, labels, columns=["pitch"])[0].columns == ["pitch"]
+    path = written(tmp_path, "id,x,y,valence\n" + "".join(f"c{n},{n % 7},{n % 4},{n / 9:.4f}\n" for n in range(30)))
+    assert survey(path, labels)[0].columns == ["x", "y", "valence"]
+    with pytest.raises(UserError, match="'valence' is fixed by the label"):
+        survey(path, {f"c{n}": str(n / 9) for n in range(30)})
 
 
 @pytest.mark.parametrize(
@@ -96,6 +100,7 @@ def test_a_label_under_another_title_is_refused(tmp_path):
         ("id,a\n007,1\n007,2\nNA,1.2.3\n", "row 4: '1.2.3' in the column 'a'"),
         ("id,a\n7,1\n", "none of the corpus's ids, such as '007': its first id is '7'"),
         ("id,a\n007,1\n,2\n", "row 3: the id is empty"),
+        ('id,a\n007,"1,234"\n', "thousands or decimals"),
         ("name,a\n007,1\n", "id"),
     ],
 )

@@ -30,6 +30,7 @@ BOOKKEEPING = re.compile(
     r"(speaker|actor|subject|participant|session|dialogue|utterance|clip|video|face)_?(id)?|split|fold|turn|start|end"
     r"|frame|frame_?(index|time|number)|timestamp|time|success|index|unnamed:_\d+|"
 )
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 STEP_NUMBERS = ("frame", "frame_index", "frameindex", "frame_number", "timestamp", "frametime", "time")
 
 
@@ -170,10 +171,13 @@ def _features(table: Table, ids: list[str], settings: CorpusSettings, patterns: 
     mapped = {canonical(title) for title in settings.columns.values() if title}
 
     def is_feature(title: str, key: str) -> bool:
-        if key == "id" or canonical(title) in mapped or LABEL.fullmatch(key):
+        if title in patterns:
+            return True
+        is_coordinate = key == "y" and "x" in keys
+        if key == "id" or canonical(title) in mapped or (LABEL.fullmatch(key) and not is_coordinate):
             return False
         if patterns:
-            return any(fnmatchcase(title, pattern) or title == pattern for pattern in patterns)
+            return any(fnmatchcase(title, pattern) for pattern in patterns)
         return not BOOKKEEPING.fullmatch(key) and not (key == "confidence" and "success" in keys)
 
     columns = {place: _numbers(table, place) for place in range(width) if is_feature(table.header[place], keys[place])}
@@ -213,6 +217,8 @@ def _numbers(table: Table, place: int) -> np.ndarray | None:
         cell = cells[place].lower() if place < len(cells) else ""
         if cell in ("true", "false"):
             values[row] = cell == "true"
+        elif table.delimiter == "," and "," in cell and THOUSANDS.fullmatch(cell):
+            raise table.error(number, f"the comma in '{cell}' may mark thousands or decimals. Save plain numbers.")
         elif cell not in MISSING:
             try:
                 values[row] = float(cell.replace(",", "."))  # a decimal comma

@@ -1,5 +1,6 @@
 """Features computed elsewhere, matched to a corpus's clips. What is missing is masked and listed."""
 
+import contextlib
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from emofuse.errors import AbsentError, UserError
 from emofuse.extractors.spec import Spec
 from emofuse.settings.corpus import CorpusSettings
 
-LEAST_REPEATS = 20  # clips that share a label with an earlier one, before agreement with the labels is beyond chance
+LEAST_CLIPS = 20  # that agree with the labels, before that is beyond chance
 
 
 def survey(
@@ -81,14 +82,17 @@ def complete(steps: np.ndarray, columns: list[str]) -> tuple[np.ndarray, str | N
 
 
 def _refuse_labels(file: FeatureFile, labels: Mapping[str, object], path: Path) -> None:
-    """Stop at a column that is the label under another title: it varies, but never among the clips of one label."""
+    """Stop at a column that is the label under another title: it equals it, or varies only from label to label."""
     labelled = [id for id in file.clips if labels[id] not in ("", None)]
-    _, first, group = np.unique([str(labels[id]) for id in labelled], return_index=True, return_inverse=True)
-    if not file.columns or len(labelled) - len(first) < LEAST_REPEATS:
+    if not file.columns or len(labelled) < LEAST_CLIPS:
         return
+    names, first, group = np.unique([str(labels[id]) for id in labelled], return_index=True, return_inverse=True)
     values = np.stack([file.clips[id][0] for id in labelled])
+    leaked = (values == values[first][group]).all(0) & (len(labelled) - len(names) >= LEAST_CLIPS)
+    with contextlib.suppress(ValueError):  # the labels are not numbers
+        leaked |= np.isclose(values, names.astype(float)[group, None], atol=1e-3).all(0)
     steady = np.all([(file.clips[id] == file.clips[id][0]).all(0) for id in labelled], 0)
-    leaked = steady & (values == values[first][group]).all(0) & (values != values[0]).any(0)
+    leaked &= steady & (values != values[0]).any(0)
     if leaked.any():
         raise UserError(
             f"{path}: the column '{file.columns[leaked.argmax()]}' is fixed by the label, so it would leak into the "
