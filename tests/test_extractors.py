@@ -27,8 +27,9 @@ from emofuse.prepare.transcripts import Transcript
 from emofuse.prepare.waveforms import Waveform
 from emofuse.settings import Settings
 from emofuse.settings.preparation import FrameSettings, WaveformSettings
+from emofuse.weights import pins
 
-ROOT = Path(__file__).parents[1]
+TESTS = Path(__file__).parent
 CPU = Runtime("cpu", "float32")
 FACES = np.stack([frames.resize(astronaut()[20 * n : 250, 100:350], 224) for n in range(2)])
 
@@ -40,7 +41,7 @@ def sound(seconds=2.0, pitch=150):
 
 def parts(name, params=None, runtime=CPU):
     spec = registry.known(Settings().changed(params or {}))[name]
-    return Parts(spec, runtime, locate(spec, ROOT, lambda path: "").path)
+    return Parts(spec, runtime, locate(spec, TESTS, lambda path: "", pins(TESTS.parent).get(spec.model)).path)
 
 
 def run(extractor, *clips):
@@ -50,6 +51,10 @@ def run(extractor, *clips):
 
 def cosine(a, b):
     return float(a.ravel() @ b.ravel() / np.linalg.norm(a) / np.linalg.norm(b))
+
+
+def test_none_of_our_helper_modules_is_taken_for_a_projects_extractor():
+    assert registry.installed() == registry.BUILT_IN
 
 
 def test_text_rows_are_the_librarys_hidden_states_whatever_the_batch(tiny):

@@ -41,6 +41,7 @@ def _read(path: Path, modality: Modality) -> Spec | None:
             packages.add(str(node.module).partition(".")[0])
         elif isinstance(node, ast.Import):
             packages |= {alias.name.partition(".")[0] for alias in node.names}
+            ours |= {alias.asname for alias in node.names if alias.asname and alias.name.startswith("emofuse.")}
     subclasses = [
         node
         for node in tree.body

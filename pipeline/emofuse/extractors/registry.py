@@ -125,7 +125,7 @@ BUILT_IN = {
 @cache
 def installed() -> dict[str, Spec]:
     """The built-in extractors, and those that the project has added as files."""
-    own = own_extractors({spec.module for spec in BUILT_IN.values()})
+    own = own_extractors({spec.module for spec in (*BUILT_IN.values(), tuned(BUILT_IN["xlmr"]))})
     if taken := sorted(own.keys() & BUILT_IN.keys()):
         raise UserError(f"'{taken[0]}' is a built-in extractor. Give extractors/*/{taken[0]}.py another name.")
     return BUILT_IN | own

@@ -46,8 +46,9 @@ class Tokeniser:
         marks = self.backend.encode("a").special_tokens_mask
         self.start_marks, self.end_marks = marks.index(0), marks[::-1].index(0)
         positions = getattr(model.config, "max_position_embeddings", 0)
-        # Rounding down leaves room for padding, and for the two positions that RoBERTa reserves.
-        self.positions = positions // STEP * STEP if positions > 0 else math.inf
+        # RoBERTa numbers its positions from after the padding's id. Rounding down leaves room for padding.
+        reserved = (getattr(getattr(model, "embeddings", None), "padding_idx", None) or -1) + 1
+        self.positions = (positions - reserved) // STEP * STEP if positions > 0 else math.inf
         self.most = int(min(MOST_TOKENS, self.positions))
         self.whole = lru_cache(4096)(self._whole)
 
