@@ -35,7 +35,19 @@ def folder(tmp_path):
 
 
 def client(folder):
-    return make_app(folder, CorpusSettings(), []).test_client()
+    web = make_app(folder, CorpusSettings(), [], "secret").test_client()
+    assert web.get("/?token=secret").status_code == 200
+    return web
+
+
+def test_nothing_is_shown_or_saved_without_the_token(folder):
+    web = make_app(folder, CorpusSettings(), [], "secret").test_client()
+    for query in ("", "?token=", "?token=wrong", "?token=ভুল"):
+        for path in ("/", "/api/state", "/media/talk 1.webm", "/api/still/talk 1.webm"):
+            response = web.get(path + query)
+            assert response.status_code == 403 and "Set-Cookie" not in response.headers
+        assert web.post(f"/api/save{query}", json={"range": RANGE}).status_code == 403
+    assert not (folder / "manifest.csv").exists()
 
 
 def test_rows_and_columns_that_it_did_not_write_are_kept(folder):
@@ -56,6 +68,13 @@ def test_rows_and_columns_that_it_did_not_write_are_kept(folder):
     ]
     web.post("/api/undo", json={})
     assert web.post("/api/undo", json={}).json["ranges"][:2] == [theirs, ours]
+
+
+def test_an_empty_speaker_is_unknown_only_beside_named_ones(folder):
+    web = client(folder)
+    for start, speaker in ((0, ""), (1, "ann"), (2, "")):
+        web.post("/api/save", json={"range": RANGE | {"start": start, "speaker": speaker}})
+    assert [row["speaker"] for row in media.read_csv(folder / "manifest.csv")] == ["", "ann", "unknown"]
 
 
 def test_a_range_that_the_pipeline_would_refuse_is_not_saved(folder):
@@ -128,15 +147,12 @@ def test_ranges_marked_in_a_browser_survive_a_reload_and_are_ingested(folder, br
             expect(page.locator("#classes")).to_contain_text("fear (1)")
         finally:
             server.terminate()
-    shop = Workshop(folder.parent, tiny | {"data": "videos"})
+    assert [row["speaker"] for row in media.read_csv(folder / "manifest.csv")] == ["Ann", "", ""]
+    shop = Workshop(folder.parent, tiny | {"data": "videos", "corpus.columns": {"speaker": None}})
     ingest.run(shop.project, shop.settings)
     sources = index.read_sources(shop.project.index, "video")
     spans = [
         [media.number_of(frame) for frame in sampling.sample(folder / s.path, 64, s.start, s.end)] for s in sources
     ]
     assert spans == [list(range(first, first + 10)) for first in (1, 109, 160)]
-    assert [(row.label, row.speaker) for row in index.read_rows(shop.project.index)] == [
-        ("fear", "ann"),
-        ("joy", ""),
-        ("anger", ""),
-    ]
+    assert [row.label for row in index.read_rows(shop.project.index)] == ["fear", "joy", "anger"]

@@ -1,6 +1,7 @@
-"""The annotation page's server. It serves only its folder's media, and only to its own page."""
+"""The annotation page's server. It serves only its folder's media, and only to its own page and its user."""
 
 import math
+import secrets
 import threading
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ CLASSES = ("anger", "fear", "joy", "sadness")
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -38,7 +40,12 @@ class Range(BaseModel):
         return self.model_dump() | {"start": f"{self.start:.3f}", "end": f"{self.end:.3f}"}
 
 
-def make_app(root: Path, settings: CorpusSettings, classes: list[str]) -> Flask:
+def _cookie_name() -> str:
+    """A browser shares a host's cookies among its ports, where other annotators may be running."""
+    return f"emofuse-{request.host.rpartition(':')[2]}"
+
+
+def make_app(root: Path, settings: CorpusSettings, classes: list[str], token: str) -> Flask:
     app = Flask(__name__)
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 20)
     lock = threading.Lock()
@@ -55,6 +62,12 @@ def make_app(root: Path, settings: CorpusSettings, classes: list[str]) -> Flask:
         origin, site = request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site")
         if origin not in (None, request.host_url.rstrip("/")) or site not in (None, "none", "same-origin"):
             abort(403)
+
+    @app.before_request
+    def refuse_other_users() -> None:
+        given = request.args.get("token") or request.cookies.get(_cookie_name(), "")
+        if not secrets.compare_digest(given.encode(), token.encode()):
+            abort(403, "Open the address that `emofuse annotate` printed, with its token.")
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -75,7 +88,9 @@ def make_app(root: Path, settings: CorpusSettings, classes: list[str]) -> Flask:
 
     @app.get("/")
     def page() -> Response:
-        return app.send_static_file("index.html")
+        response = app.send_static_file("index.html")
+        response.set_cookie(_cookie_name(), token, httponly=True, samesite="Strict")
+        return response
 
     @app.get("/api/state")
     def state() -> dict[str, Any]:

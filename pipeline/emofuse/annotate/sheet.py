@@ -91,6 +91,8 @@ class Sheet:
             and any(clip.split for clip in manifest.clips_of(self._table(self._rows()), self.titles, []))
         ):
             values["split"] = "train"
+        if not values["speaker"].strip() and any(row["speaker"] for row in self.ranges() if row["key"] != _key(cells)):
+            values["speaker"] = "unknown"  # an empty cell would be refused, as a name that was not filled down
         header, cells = self.lines[self.header], list(cells)
         for column in sorted(values, key=lambda name: COLUMNS.index(name) if name in COLUMNS else 0):
             title = self.titles[column] or column

@@ -1,6 +1,7 @@
 """`emofuse annotate FOLDER`."""
 
 import logging
+import secrets
 from argparse import Namespace
 from pathlib import Path
 
@@ -17,11 +18,12 @@ def run(arguments: Namespace) -> None:
     folder, project = Path(arguments.folder).resolve(), Project.find()
     chosen = settings.load(project.params) if project.params.exists() else settings.Settings()
     corpus = chosen.corpus if project.resolve(chosen.data) == folder else CorpusSettings()
-    app = make_app(folder, corpus, arguments.classes.split(",") if arguments.classes else [])
+    token = secrets.token_hex(24)
+    app = make_app(folder, corpus, arguments.classes.split(",") if arguments.classes else [], token)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = make_server("127.0.0.1", arguments.port, app, threaded=True)
     say(
-        f"Open http://127.0.0.1:{server.server_port}/ to annotate {folder}. "
+        f"Open http://127.0.0.1:{server.server_port}/?token={token} to annotate {folder}. "
         "Every change is saved at once; Ctrl-C stops."
     )
     server.serve_forever()
