@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from emofuse.cache import upkeep
+from emofuse.cache import prune
 from emofuse.cache.store import Store
 from emofuse.errors import UserError, suggest
 from emofuse.progress import say
@@ -14,14 +14,14 @@ DEFAULT_DAYS = 30
 
 def run(arguments: Namespace) -> None:
     store = Store(Project.find().store)
-    usage = upkeep.usage(store)
+    usage = prune.usage(store)
     if arguments.action == "prune":
         for name in set(arguments.groups) - usage.keys():
             raise UserError(f"The store holds nothing named '{name}'. {suggest(name, usage)}")
         days = arguments.days if arguments.days is not None else 0 if arguments.groups else DEFAULT_DAYS
-        freed = upkeep.prune(store, arguments.groups, days)
+        freed = prune.remove_unused(store, arguments.groups, days)
         say(f"Freed {freed / 1e6:,.1f} MB that was unused for {days:g} days.")
-        usage = upkeep.usage(store)
+        usage = prune.usage(store)
     usage["total"] = (sum(count for count, _ in usage.values()), sum(size for _, size in usage.values()))
     say(
         f"{store.root}\n"

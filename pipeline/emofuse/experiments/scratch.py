@@ -1,14 +1,15 @@
 """Running stages aside, with other params, leaving the workspace as it is."""
 
-import tempfile
+import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from emofuse.cache.store import Store
 from emofuse.errors import UserError
 from emofuse.project import Project
 
@@ -16,10 +17,12 @@ from emofuse.project import Project
 @contextmanager
 def scratch(project: Project) -> Iterator[Project]:
     """A workspace in the store's folder, where there is room for features, and pruning clears up after a kill."""
-    parent = project.store / "folders" / "scratch"
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
-        yield Project(Path(folder), project.root)
+    folder = Store(project.store).folder("scratch", uuid.uuid4().hex)
+    folder.mkdir(parents=True)
+    try:
+        yield Project(folder, project.root)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def parse_value(text: str) -> Any:
