@@ -1,3 +1,8 @@
+import sys
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit("emofuse needs Python 3.11 to 3.13. Activate the project's environment: . .venv/bin/activate")
+
 from emofuse.cli import main
 
 main()
