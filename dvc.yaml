@@ -1,9 +1,18 @@
-# `ingest` runs every time and writes the same bytes when nothing changed, so the rest is skipped.
-# Its files under setup/ name the weights, the library versions and the shared code that each stage uses.
+# `plan` and `ingest` run every time and write the same bytes when nothing changed, so the rest is skipped.
+# A stage's file in features/plan holds its params and a hash of the code that it uses.
+# Those in features/index/setup name the weights, the library versions, and the code of preparation and extractors.
 stages:
+  plan:
+    cmd: python pipeline plan
+    always_changed: true
+    outs:
+      # It first checks that the outputs hold none of your files, so DVC must delete nothing before it.
+      - features/plan: {persist: true}
+
   ingest:
     cmd: python pipeline ingest
     always_changed: true
+    deps: [features/plan/ingest.json]
     params: [data, layout, corpus, splits, extractors, tuning]
     outs: [features/index]
 
@@ -17,7 +26,7 @@ stages:
       deps:
         - features/index/${item.modality}.json
         - features/index/setup/${key}.json
-        - pipeline/emofuse/stages/prepare.py
+        - features/plan/prepare-${key}.json
       params:
         - ${key}
         - corpus.max_failed
@@ -29,7 +38,7 @@ stages:
     deps:
       - features/index
       - features/prepared
-      - pipeline/emofuse/stages/split.py
+      - features/plan/split.json
     params: [splits]
     outs: [features/folds]
 
@@ -44,8 +53,7 @@ stages:
         - features/prepared/${item.input}
         - features/index/setup/${key}.json
         - features/folds/fitting/${key}.json
-        - pipeline/emofuse/cache
-        - pipeline/emofuse/stages/extract.py
+        - features/plan/extract-${key}.json
       params:
         - ${key}
         - precision
@@ -54,27 +62,37 @@ stages:
 
   unimodal:
     cmd: python pipeline unimodal
-    deps: &training
+    deps:
       - features/video
       - features/audio
       - features/text
       - features/folds/labels.json
       - features/index/setup/training.json
-      - pipeline/emofuse/networks
-      - pipeline/emofuse/training
-      - pipeline/emofuse/stages/train.py
+      - features/plan/unimodal.json
     params: [seeds, context, network, training, baselines]
     outs: [models/unimodal]
 
   fusion:
     cmd: python pipeline fusion
-    deps: *training
+    deps:
+      - features/video
+      - features/audio
+      - features/text
+      - features/folds/labels.json
+      - features/index/setup/training.json
+      - features/plan/fusion.json
     params: [seeds, context, network, training, fusion, attention]
     outs: [models/fusion]
 
   mnn:
     cmd: python pipeline mnn
-    deps: *training
+    deps:
+      - features/video
+      - features/audio
+      - features/text
+      - features/folds/labels.json
+      - features/index/setup/training.json
+      - features/plan/mnn.json
     params: [seeds, context, network, training]
     outs: [models/mnn]
 
@@ -90,17 +108,18 @@ stages:
       - models/unimodal
       - models/fusion
       - models/mnn
-      - pipeline/emofuse/reporting
-      - pipeline/emofuse/stages/report.py
+      - features/plan/report.json
     params: [report]
     outs:
-      - reports/index.html
+      # The page shows faces. Outside DVC's cache, and ignored by git, it is never pushed.
+      - reports/index.html: {cache: false}
       - reports/scores.csv
       - reports/classes.csv
       - reports/predictions.csv
       - reports/unlabelled.csv
       - reports/problems.csv
-      - reports/plots
+      - reports/plots/confusion
+      - reports/plots/learning
     metrics:
       - reports/metrics.json: {cache: false}
 

@@ -16,8 +16,7 @@ def built(tmp_path_factory, tiny, small_corpus):
     top = tmp_path_factory.mktemp("dvc")
     shutil.copytree(small_corpus, top / "corpus")
     shop = new_project(top / "project", tiny | {"data": "../corpus", "seeds": 1})
-    shell(shop.folder, "git", "branch", "--move", "main")
-    shell(shop.folder, "dvc", "repro")
+    assert "WARNING" not in shell(shop.folder, "dvc", "exp", "run")
     shell(shop.folder, "git", "add", "--all")
     shell(shop.folder, "git", "commit", "--message", "Reproduce")
     return shop.folder
@@ -31,20 +30,48 @@ def project(built):
 
 
 def ran(output):
-    return re.findall(r"Running stage '(.*)'", output)
+    """The stages that ran, besides the two that always do."""
+    return [name for name in re.findall(r"Running stage '(.*)'", output) if name not in ("plan", "ingest")]
 
 
 def test_only_what_changed_runs_again(project):
-    assert ran(shell(project, "dvc", "repro")) == ["ingest"]
+    assert ran(shell(project, "dvc", "repro")) == []
     assert shell(project, "git", "status", "--short") == ""
     assert str(project.parent) not in (project / "dvc.lock").read_text()
-    assert ran(shell(project, "dvc", "exp", "run", "-S", "fusion=hadamard")) == ["ingest", "fusion", "report"]
+    assert ran(shell(project, "dvc", "exp", "run", "-S", "fusion=hadamard")) == ["fusion", "report"]
     assert re.search(r"fusion +concat +hadamard", shell(project, "dvc", "params", "diff"))
     shell(project, "dvc", "plots", "diff")
     assert "confusion" in (project / "dvc_plots" / "index.html").read_text()
-    with (project / "pipeline" / "emofuse" / "networks" / "mnn.py").open("a") as file:
-        file.write("# edited\n")
-    assert ran(shell(project, "dvc", "repro")) == ["ingest", "unimodal", "fusion", "mnn"]
+    append(project, "stages/train.py", "# A comment.")
+    assert ran(shell(project, "dvc", "repro")) == []
+
+
+def append(project, module, line):
+    with (project / "pipeline" / "emofuse" / module).open("a") as file:
+        file.write(f"{line}\n")
+
+
+def test_a_typo_says_that_it_stays_and_how_to_undo_it(project):
+    for change in ("fusion=hadamad", "audio=[wisper]"):
+        message = shell(project, "dvc", "exp", "run", "-S", change, check=False).stderr
+        assert "Did you mean" in message and "stays in params.yaml" in message
+        shell(project, *re.search(r"git checkout .*", message)[0].split())
+        assert shell(project, "git", "status", "--short", "params.yaml") == ""
+
+
+def test_a_fresh_clone_extracts_and_keeps_the_users_recordings(project):
+    clone = project.with_name("clone")
+    shell(project, "git", "clone", ".", clone)
+    shutil.copytree(project.with_name("corpus"), clone / "features" / "audio")
+    before = sorted((clone / "features" / "audio").iterdir())
+    for words in (["exp", "run", "-S", "data=features"], ["repro"]):
+        assert "would delete them" in shell(clone, "dvc", *words, check=False).stderr
+        assert sorted((clone / "features" / "audio").iterdir()) == before
+
+    (clone / "features" / "audio").rename(clone / "recordings")
+    output = shell(clone, "dvc", "exp", "run", "extract", "-S", "data=recordings", EMOFUSE_STORE=project / ".emofuse")
+    assert "WARNING" not in output
+    assert (clone / "features" / "audio" / "whisper.h5").is_file()
 
 
 def test_features_share_their_disk_space_with_dvcs_cache(project):
@@ -107,7 +134,12 @@ def test_a_colleague_with_the_features_and_no_media_can_ablate(project, tmp_path
     for folder, verb in ((project, "push"), (clone, "pull")):
         shell(folder, "dvc", "remote", "add", "--local", "--force", "--default", "shelf", tmp_path / "shelf")
         shell(folder, "dvc", verb)
+    assert b"base64" in (project / "reports" / "index.html").read_bytes()
+    assert not [path for path in (tmp_path / "shelf").rglob("*") if path.is_file() and b"base64" in path.read_bytes()]
+    assert "reports/index.html" not in shell(project, "git", "log", "--all", "--name-only", "--format=")
     assert "fusion=hadamard" in shell(clone, "python", "pipeline", "ablate", "fusion")
     shell(clone, "dvc", "freeze", "ingest")
     assert ran(shell(clone, "dvc", "exp", "run", "-S", "fusion=sum")) == ["fusion", "report"]
     assert json.loads((clone / "reports" / "metrics.json").read_text())["fusion"]["clips"] == 24
+    append(clone, "stages/train.py", "EDITED = True")
+    assert ran(shell(clone, "dvc", "repro")) == ["unimodal", "fusion", "mnn"]

@@ -76,7 +76,7 @@ def test_dask_gives_the_same_features_when_a_worker_is_killed(shop, undisturbed)
             wait_for_entries(shop, process)
             workers[0].kill()
             assert process.wait(300) == 0
-        assert list(client.run(lambda: sys.modules["emofuse.cache.jobs"]._build.cache_info().misses).values()) == [1]
+        assert list(client.run(lambda: len(sys.modules["emofuse.cache.jobs"]._built)).values()) == [1]
     assert shop.feature_bytes() == undisturbed
 
 

@@ -2,16 +2,18 @@
 
 import argparse
 import atexit
+import errno
 import gc
 import io
 import os
 import sys
 from importlib import import_module
 
-from emofuse.errors import UserError
+from emofuse.errors import ParamsError, UserError
 from emofuse.progress import starting_up
 
 STAGES = {
+    "plan": ("note the params and code that decide each stage", ()),
     "ingest": ("index the corpus", ()),
     "prepare": ("decode clips into the store", ("frames", "waveforms", "transcripts")),
     "split": ("give each clip its role in each fold", ()),
@@ -54,7 +56,11 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument(
         "what", nargs="+", metavar="WHAT", help="fusion, attention, modalities, extractors, frames, or PARAM=A,B,C"
     )
-    command.add_argument("--network", choices=("fusion", "mnn"), default="fusion", help="the model to compare")
+    command.add_argument(
+        "--network",
+        choices=("fusion", "network", "late", "mnn"),
+        help="the row to compare (default: network where fusion or attention varies, and otherwise fusion)",
+    )
     command.add_argument(
         "--only", metavar="A,B", help="the extractors to compare (default: all whose weights are at hand)"
     )
@@ -110,6 +116,22 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
+def _how_to_undo(error: UserError, verb: str) -> str:
+    """`plan` and `ingest` check the params, and DVC names the experiment that they run in."""
+    if not (isinstance(error, ParamsError) or (verb in ("plan", "ingest") and "DVC_EXP_NAME" in os.environ)):
+        return ""
+    from emofuse.experiments.revisions import is_modified
+    from emofuse.project import Project
+
+    project = Project.find()
+    if project.workspace != project.root or not is_modified(project, "params.yaml"):
+        return ""
+    return (
+        "\nWhat `dvc exp run -S` sets stays in params.yaml, even if the run fails. Correct it there or with "
+        "another -S, or undo all changes since the last commit: git checkout HEAD -- params.yaml"
+    )
+
+
 def main() -> None:
     arguments = parser().parse_args()
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -122,7 +144,7 @@ def main() -> None:
             command = import_module(f"emofuse.commands.{'stage' if arguments.verb in STAGES else arguments.verb}")
         command.run(arguments)
     except UserError as error:
-        sys.exit(f"emofuse: {error}")
+        sys.exit(f"emofuse: {error}{_how_to_undo(error, arguments.verb)}")
     except KeyboardInterrupt:
         print("emofuse: interrupted. Finished work is kept for the next run.", file=sys.stderr)
         sys.exit(130)
@@ -136,7 +158,7 @@ def main() -> None:
     except OSError as error:
         remedy = (
             "Free some space, perhaps with `emofuse cache prune`, and run again."
-            if "No space" in str(error)
+            if error.errno in (errno.ENOSPC, errno.EDQUOT)
             else "Fix that and run again."
         )
         sys.exit(f"emofuse: {error}. {remedy}")

@@ -9,6 +9,10 @@ class UserError(Exception):
     """Stops the run. The message names the cause and the remedy, and is shown without a traceback."""
 
 
+class ParamsError(UserError):
+    """params.yaml holds a name or a value that can't be used."""
+
+
 class UnusableError(Exception):
     """One modality of one clip can't be used. The clip is kept and that modality is masked."""
 

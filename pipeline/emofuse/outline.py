@@ -99,7 +99,7 @@ def _define(statements: list[ast.stmt], module: str, package: str, aliases: dict
     shape = reader.read(statements)
     block = ast.Module(statements, [])
     imports = list(_imports(block, package))
-    uses = ours(reader.names) + [target for name, target, _ in imports if name == "*"]
+    uses = ours(reader.names | reader.called) + [target for name, target, _ in imports if name == "*"]
     for node in ast.walk(block):
         if isinstance(node, ast.Call) and _dotted(node.func).endswith(("import_module", "__import__")):
             uses += [resolve_name(str(a.value), package) for a in node.args[:1] if isinstance(a, ast.Constant)]
@@ -122,6 +122,7 @@ class _Reader:
     def __init__(self) -> None:
         self.names: set[str] = set()
         self.types: set[str] = set()
+        self.called: set[str] = set()  # within messages
 
     def read(self, node: Any, owner: ast.AST | None = None) -> Any:
         if isinstance(node, list):
@@ -132,6 +133,8 @@ class _Reader:
             self.names.add(name)
             return name
         if isinstance(node, ast.Call) and _dotted(node.func) in MESSAGES:
+            inner = (part for argument in node.args for part in ast.walk(argument) if isinstance(part, ast.Call))
+            self.called.update(filter(None, (_dotted(call.func) for call in inner)))
             return _dotted(node.func)
         if isinstance(node, ast.JoinedStr):  # 3.12 splits an f-string's text at other places than 3.11 does
             parts = (p.value if isinstance(p, ast.Constant) else f"\0{self.read(p)!a}\0" for p in node.values)

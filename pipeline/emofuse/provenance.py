@@ -17,18 +17,30 @@ from emofuse.outline import ON_IMPORT, Outline
 
 PACKAGE = Path(__file__).parent
 # These compute no cached value. Settings, and the registry's descriptions of extractors, enter keys by value.
-NEUTRAL = ("errors", "files", "parallel", "progress", "project", "provenance", "settings", "extractors.registry")
+NEUTRAL = (
+    "errors",
+    "files",
+    "hub",
+    "outline",
+    "parallel",
+    "progress",
+    "project",
+    "provenance",
+    "settings",
+    "extractors.registry",
+)
+EMPTY: Outline = {"definitions": {}, "aliases": {}, "exports": []}
 
 
 @cache
-def code_version(*modules: str, imports: bool = True) -> str:
+def code_version(*modules: str, imports: bool = True, without: tuple[str, ...] = ()) -> str:
     """Hash modules or whole packages, such as `prepare.frames`, with the definitions that they use from others."""
-    return fingerprint(code_used(*modules, imports=imports))
+    return fingerprint(code_used(*modules, imports=imports, without=without))
 
 
-def code_used(*modules: str, imports: bool = True) -> dict[str, str]:
-    """A digest for each definition, as `module:name`, and for each data file."""
-    search = _Search()
+def code_used(*modules: str, imports: bool = True, without: tuple[str, ...] = ()) -> dict[str, str]:
+    """A digest for each definition, as `module:name`, and for each data file. `without` is not entered."""
+    search = _Search((*NEUTRAL, *without))
     for module in modules:
         name = f"emofuse.{module}".removesuffix(".__init__")
         if not search.exists(name):
@@ -45,11 +57,12 @@ def library_versions(*names: str) -> dict[str, str]:
 
 
 class _Search:
-    def __init__(self) -> None:
+    def __init__(self, skipped: tuple[str, ...]) -> None:
+        self.skipped = tuple(f"emofuse.{module}." for module in skipped)
         self.found: dict[str, str] = {}
         self.seen: set[tuple[str, frozenset[str] | None]] = set()
         self.exists = cache(lambda module: _path(module).is_dir() or _path(module).with_suffix(".py").is_file())
-        self.outline = cache(_outline)
+        self.outline = cache(lambda module: EMPTY if f"{module}.".startswith(self.skipped) else _outline(module))
 
     def use(self, name: str, attributes: frozenset[str] | None = None) -> None:
         """Follow a dotted name. A class that only annotates counts if one of `attributes` is a method of it."""
@@ -122,8 +135,8 @@ def _outline(module: str) -> Outline:
     path, package = _path(module) / "__init__.py", module
     if not path.is_file():
         path, package = _path(module).with_suffix(".py"), module.rpartition(".")[0]
-    if module == "emofuse" or not path.is_file() or any(f"{module}.".startswith(f"emofuse.{n}.") for n in NEUTRAL):
-        return {"definitions": {}, "aliases": {}, "exports": []}
+    if module == "emofuse" or not path.is_file():
+        return EMPTY
     source, saved = path.read_bytes(), path.parent / "__pycache__" / f"{path.stem}.outline.json"
     version = fingerprint(module, _parser_version(), hashlib.sha256(source).hexdigest())
     with contextlib.suppress(OSError, ValueError, KeyError):

@@ -30,6 +30,10 @@ def committed(project: Project, commit: str, path: str) -> str:
     return _git(project, "show", f"{commit}:./{path}") or ""
 
 
+def is_modified(project: Project, path: str) -> bool:
+    return bool(_git(project, "diff", "--name-only", "HEAD", "--", path))
+
+
 def read_output(project: Project, revision: str, path: str) -> str:
     """A pipeline output, from DVC's cache or its remote."""
     import dvc.api

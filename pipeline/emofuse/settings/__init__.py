@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from emofuse.errors import UserError, suggest
+from emofuse.errors import ParamsError, UserError, suggest
 from emofuse.settings.corpus import CorpusSettings, Layout, SplitSettings
 from emofuse.settings.extraction import ExtractorOptions, Precision, TuningSettings
 from emofuse.settings.model import Attention, Fusion, NetworkSettings, TrainingSettings
@@ -67,6 +67,8 @@ def load(path: Path) -> Settings:
     try:
         # YAML 1.2, as DVC reads it: `1e-06` is a number and `no` is a word.
         return validate(YAML(typ="safe").load(path) or {})
+    except UserError as error:
+        raise ParamsError(*error.args) from None
     except FileNotFoundError:
         raise UserError(f"No params.yaml in {path.parent}. Go to a project, or run `emofuse init DIR`.") from None
     except YAMLError as error:

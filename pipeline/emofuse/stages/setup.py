@@ -1,15 +1,14 @@
 """The files under features/index/setup, through which DVC sees what else decides each stage."""
 
-from dataclasses import asdict
-
 from emofuse.cache.store import Store
 from emofuse.errors import UserError
 from emofuse.extractors import registry
 from emofuse.extractors.locate import identity, locate
+from emofuse.extractors.spec import Spec
 from emofuse.files import write_json
 from emofuse.prepare.preparation import KINDS, Preparation
 from emofuse.project import Project
-from emofuse.provenance import code_version, library_versions
+from emofuse.provenance import library_versions
 from emofuse.settings import MODALITIES, Settings
 
 
@@ -26,13 +25,17 @@ def write(project: Project, settings: Settings, modalities: list[str], synthetic
         raise UserError("\n".join(missing))
     for modality in MODALITIES:
         specs = registry.chosen(settings, modality) if modality in modalities else []
-        preparation = Preparation.of(modality, settings, project.root, store.digest).identity if specs else None
+        decoded = any(not spec.file for spec in specs)
+        preparation = Preparation.of(modality, settings, project.root, store.digest).identity if decoded else None
         write_json(setup / f"{KINDS[modality]}.json", preparation)
-        extractors = [asdict(spec) | identity(spec, found[spec]) for spec in specs]
+        extractors = [_described(spec) | identity(spec, found[spec]) for spec in specs]
         tuning = any(spec.fitted == "labels" for spec in specs) and settings.tuning.model_dump()
         write_json(setup / f"{modality}.json", {"extractors": extractors, "tuning": tuning, **library_versions("h5py")})
-    code = code_version("cache.hdf5", "corpus.dialogues")
-    write_json(
-        setup / "training.json",
-        {"synthetic": synthetic, "code": code, **library_versions("torch", "numpy", "scipy", "scikit-learn")},
-    )
+    libraries = library_versions("torch", "numpy", "scipy", "scikit-learn")
+    write_json(setup / "training.json", {"synthetic": synthetic, **libraries})
+
+
+def _described(spec: Spec) -> dict[str, object]:
+    """A feature file is named from the corpus's folder, so that moving the corpus reruns nothing."""
+    fields = {name: getattr(spec, name) for name in ("name", "encoder", "fitted", "precisions")}
+    return fields | {"model": spec.file or spec.model}
