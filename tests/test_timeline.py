@@ -132,7 +132,7 @@ a remark
 
 second cue
 00:03.000 --> 00:05.000
-One<00:00:03.500><c> by</c><00:00:04.000><c> one</c>
+One<00:00:03.500><c> by</c><00:00:04.000><c> one</c> if x < y and z > w
 
 00:06.000 --> 00:07.000
 <v Ann>Ready?
@@ -140,7 +140,7 @@ One<00:00:03.500><c> by</c><00:00:04.000><c> one</c>
 """
     assert cues(tmp_path, content) == [
         (1, 2.5, "মিনা", "Look: a <b>"),
-        (3, 5, "", "One by one"),
+        (3, 5, "", "One by one if x < y and z > w"),
         (6, 7, "Ann", "Ready?"),
         (6, 7, "Bo", "Yes."),
     ]
@@ -172,6 +172,7 @@ def test_rolling_lines_count_once_and_real_repeats_stay(tmp_path):
     [
         ("The year was\n1971", "The year was 1971"),
         ("42", "42"),
+        ("<c.red>it&#39;s</c> R&amp;D, or R&D", "it's R&D, or R&D"),
         ("x < y but z > w", "x < y but z > w"),
         ('{\\an8}<font color="red">a {set}</font> in C:\\new', "a {set} in C:\\new"),
         ("from 00:10:00,000 to 00:20:00,000", "from 00:10:00,000 to 00:20:00,000"),

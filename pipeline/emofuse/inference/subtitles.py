@@ -13,6 +13,7 @@ from emofuse.progress import warn
 
 VOICE = re.compile(r"(?=<v[.\s])")  # where WebVTT's speaker changes
 NAMED = re.compile(r"(?:-|>>)?\s*([A-Z][A-Z .'-]+):\s+")  # a name in capitals
+BORROWED_TAG = re.compile(r"&lt;(/?(?:v|c|s|span)(?:[ .][^&]*)?)&gt;")
 OVERRIDE = re.compile(r"\{\\[^}]*\}")  # ASS's styling, which SRT players also obey
 SRT_START = re.compile(r"^(?:\d+\s*\n)?[ \t]*(?=\d+:\d+:\d+[,.]\d+\s*-->)", re.MULTILINE)
 SHORT_EVENT = re.compile(r"^Dialogue:(?:[^,\n]*,){0,8}[^,\n]*$", re.MULTILINE)  # a whole one has ten fields
@@ -33,7 +34,7 @@ class Cue:
 
 def read(path: Path, encoding: str) -> list[Cue]:
     try:
-        content = path.read_text(encoding).lstrip("\ufeff \n")
+        content = path.read_text(encoding).replace("\xa0", " ").lstrip("\ufeff \n")
     except (UnicodeError, LookupError):
         raise UserError(f"{path} is not {encoding.upper()} text. Save it as UTF-8, or give --encoding.") from None
     if content.startswith("WEBVTT"):
@@ -60,7 +61,10 @@ def _captions(path: Path, content: str, format: str) -> Iterator[Cue]:
         warn(f"{path}: '{' '.join(issue.lines)[:80]}' is in no cue, and is left out.")
     for caption in captions:
         start, end = caption.start_in_milliseconds / 1000, caption.end_in_milliseconds / 1000
-        for part in VOICE.split(caption.raw_text):
+        marked = caption.raw_text.replace("< ", "&lt; ")  # no tag opens with a space
+        if format == "srt":  # converters leave WebVTT's tags and HTML's entities in, which the parser has escaped
+            marked = BORROWED_TAG.sub(r"<\1>", marked).replace("&amp;", "&")
+        for part in VOICE.split(marked):
             voice = webvtt.Caption(text=part)
             yield Cue(start, end, tuple(OVERRIDE.sub("", voice.text).splitlines()), voice.voice or "")
 
