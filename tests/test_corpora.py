@@ -2,9 +2,9 @@
 
 import pytest
 
-from emofuse.corpus import index
-from emofuse.stages import ingest
+from emofuse.files import read_json
 from projects import Workshop
+from surveys import survey
 
 pytestmark = pytest.mark.slow
 
@@ -19,11 +19,25 @@ def test_javanese_is_scored_with_speakers_apart(corpora, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "layout", "clips", "tested"),
-    [("ravdess", "ravdess", 1440, 1440), ("meld", "meld", 13708, 2610), ("bemoc", "manifest", 6243, 625)],
+    [("meld", "meld", 13708, 2610), ("bemoc", "manifest", 6243, 625)],
 )
 def test_a_corpus_is_ingested_whole(corpora, tmp_path, tiny, capsys, name, layout, clips, tested):
     shop = Workshop(tmp_path, tiny | {"data": str(corpora / name), "layout": layout})
-    ingest.run(shop.project, shop.settings)
-    rows = index.read_rows(shop.project.index)
+    rows = survey(shop).rows
     assert (len(rows), sum("s" in row.roles for row in rows)) == (clips, tested)
     assert name != "bemoc" or "94 share their text" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "clips", "copies"),
+    [
+        ("javanese", "manifest", 240, []),
+        # These two files of RAVDESS have the same bytes.
+        ("ravdess", "ravdess", 1440, [["01-03-01-02-01-07", "01-03-01-02-02-07"]]),
+    ],
+)
+def test_two_takes_of_a_sentence_are_never_copies(corpora, tmp_path, name, layout, clips, copies):
+    shop = Workshop(tmp_path, {"data": str(corpora / name), "layout": layout})
+    facts = survey(shop)
+    assert sum("s" in row.roles for row in facts.rows) == clips and not facts.caveats
+    assert [ids for path in shop.project.features.glob("prepared/*/copies.json") for ids in read_json(path)] == copies

@@ -12,6 +12,8 @@ from emofuse.stages import ingest
 from projects import ROOT, Workshop, command
 from surveys import survey
 
+DRAWN = ("no face", "no voice")  # problems of every clip that the tests make
+
 
 def edit(shop, change):
     rows = media.read_csv(shop.folder / "corpus" / "manifest.csv")
@@ -39,10 +41,12 @@ def test_broken_clips_are_masked_listed_and_still_scored(shop):
     assert {scores["clips"] for scores in shop.everything().values()} == {23}
     assert [row["id"] for row in shop.table("unlabelled")] == [ids[7]]
     listed = {
-        (ids.index(row["id"]), row["modality"]) for row in shop.table("problems") if "no face" not in row["problem"]
+        (ids.index(row["id"]), row["modality"])
+        for row in shop.table("problems")
+        if not row["problem"].startswith(DRAWN)
     }
     both = {(number, modality) for number in range(3) for modality in ("video", "audio")}
-    assert listed == both | {(3, "audio"), (5, "text"), (6, "text"), (7, "label")}
+    assert listed == both | {(3, "audio"), (5, "text"), (6, "text"), (6, "length"), (7, "label")}
     assert [len(shop.features("whisper")[id]) for id in ids[:5]] == [0, 0, 0, 0, 1]
 
 
@@ -87,15 +91,22 @@ def test_a_corpus_of_one_modality_runs_with_the_default_params(shop, capsys):
 
 
 def test_relabelling_changes_no_input_of_extraction(shop):
-    def index():
-        ingest.run(shop.project, shop.settings)
-        return {path.name: path.read_bytes() for path in shop.project.index.rglob("*.json")} | {
-            "text": (shop.project.index / "text.json").read_bytes()
-        }
+    def files():
+        shop.extract()
+        features = shop.project.features
+        return {path.relative_to(features).as_posix(): path.read_bytes() for path in features.rglob("*.json")}
 
-    before = index()
+    before = files()
     edit(shop, lambda rows: (rows[0].update(label="joy"), rows.reverse()))
-    assert [name for name, content in index().items() if content != before[name]] == ["labels.json"]
+    after = files()
+    assert {name for name in before | after if before[name] != after[name]} == {
+        "index/labels.json",
+        "folds/labels.json",
+    }
+    edit(shop, lambda rows: rows[0].update(video=rows[1]["video"]))
+    assert {"index/video.json", "index/audio.json"} <= {
+        name for name, content in files().items() if content != after[name]
+    }
 
 
 def test_check_gives_statistics_and_leaves_the_workspace_alone(shop, monkeypatch, capsys):

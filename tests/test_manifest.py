@@ -91,7 +91,12 @@ def test_another_encoding_is_named_and_never_guessed(tmp_path, encoding):
         ('audio,label,start\na.wav,joy,"1,500"\n', "could be 1.500 or 1500"),
         ("audio,label,start\na.wav,joy,soon\n", "row 2: start 'soon' is not a time"),
         ("text,label,turn\nx,joy,first\n", "row 2: turn"),
-        ("text,label,speaker_id\nx,joy,1\n", "is 'speaker_id' the speaker column"),
+        ("text,label,actor,subject\nx,joy,1,a\ny,joy,2,b\nz,joy,1,b\n", "is 'actor' or 'subject' the speaker column"),
+        ("text,label,speaker\na,joy,ann\nb,joy,\nc,joy,bo\nd,joy,\n", "row 3: no speaker.*Rows without: 3, 5"),
+        ("text,label,fold\na,joy,1\nb,joy,\n", "row 3: no fold"),
+        ("text,label\na,#N/A\n", "row 2: the 'label' cell holds the spreadsheet error"),
+        ("a,joy\ntext,label\nb,joy\n", "row 1: a clip stands above the header"),
+        ('so glad\tjoy\n"No" she said\tanger\n', "no header"),
         ("", "is empty"),
     ],
 )
@@ -142,3 +147,91 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, de
         [("text", "label"), *((text, "joy") for text in texts)]
     )
     assert [clip.text for clip in read(tmp_path_factory.mktemp("manifest"), content.getvalue())] == texts
+
+
+def test_labels_may_be_mapped_by_one_json_string(tmp_path):
+    assert read(tmp_path, "text,label\na,very happy\n", labels='{"very happy": "joy"}')[0].label == "joy"
+
+
+def workbook(folder, change=lambda sheet: None, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        sheet.sheet_state = "hidden" if name == "old" else "visible"
+    book.active = sheet
+    change(sheet)
+    book.save(folder / "manifest.xlsx")
+
+
+def said(*texts):
+    return [["text", "label", "speaker"], *([text, "joy", "ann"] for text in texts)]
+
+
+def test_a_hidden_sheet_is_passed_over_and_two_visible_ones_are_named(tmp_path):
+    workbook(tmp_path, old=said("stale"), counts=[["speaker", "label", "n"], ["ann", "joy", 1]], new=said("fresh"))
+    assert [clip.text for clip in read(tmp_path)] == ["fresh"]
+    workbook(tmp_path, spring=said("a"), autumn=said("b"))
+    with pytest.raises(UserError, match=r"'spring' and 'autumn'.*corpus\.sheet"):
+        read(tmp_path)
+    assert [clip.text for clip in read(tmp_path, sheet="Autumn")] == ["b"]
+
+
+def test_merged_cells_are_filled(tmp_path):
+    workbook(tmp_path, lambda sheet: sheet.merge_cells("C2:C4"), clips=said("a", "b", "c"))
+    assert [clip.speaker for clip in read(tmp_path)] == ["ann"] * 3
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "form", "message"),
+    [
+        ("D2", datetime.time(0, 1), "h:mm", r"cell D2 \(end\) shows 0:01"),
+        ("D2", 1 / 86400, "General", "fraction of a day"),
+        ("B2", "#N/A", "General", r"cell B2 \(label\) holds the spreadsheet error #N/A"),
+        ("A2", "#NAME?", "General", r"cell A2 \(text\) holds"),
+        ("B2", "=LOWER(E2)", "General", r"cell B2 \(label\) is a formula"),
+    ],
+)
+def test_a_cell_that_excel_garbled_is_named(tmp_path, cell, value, form, message):
+    def change(sheet):
+        sheet["D1"], sheet[cell] = "end", value
+        sheet[cell].number_format = form
+
+    workbook(tmp_path, change, clips=said("a"))
+    with pytest.raises(UserError, match=f"row 2: .*{message}"):
+        read(tmp_path)
+
+
+QUOTING = ['"Listen to me', "one", "two, three", 'that is all"', "last"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_quotation_over_several_rows_loses_none(tmp_path, order):
+    rows = [("text", "label")[::order], *((text, "ab"[n % 2])[::order] for n, text in enumerate(QUOTING))]
+    assert [clip.text for clip in read(tmp_path, "".join("\t".join(row) + "\n" for row in rows))] == QUOTING
+    with pytest.raises(UserError, match="row 2: a quote opens here and closes in row 5"):
+        read(tmp_path, "".join(",".join(row) + "\n" for row in rows))
+
+
+def test_a_cell_of_several_lines_is_one_cell(tmp_path):
+    content = 'id,label,text\n1,joy,"Well, well, well\nyes, no, maybe"\n2,fear,no\n'
+    assert [clip.text for clip in read(tmp_path, content)] == ["Well, well, well\nyes, no, maybe", "no"]
+
+
+@pytest.mark.parametrize(
+    ("title", "field"),
+    [
+        *((title, "speaker") for title in ("actor", "Participant", "spk", "speaker_id", "Subject ID")),
+        *((title, "split") for title in ("set", "partition", "fold")),
+        ("session", "dialogue"),
+        ("fold", "fold"),
+        ("kfold", "fold"),
+    ],
+)
+def test_a_column_under_another_usual_title_is_used(tmp_path, title, field):
+    values = ["train", "test"] if field == "split" else ["1", "2"]
+    content = f"text,label,{title}\n" + "".join(f"x,joy,{value}\n" for value in values)
+    assert [getattr(clip, field) for clip in read(tmp_path, content)] == values
+    assert [getattr(clip, field) for clip in read(tmp_path, columns={field: None})] == ["", ""]

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from emofuse.corpus import audit, splits
-from emofuse.corpus.clips import Clip, Content, Problem, Row, Source
+from emofuse.corpus.clips import Clip, Content, Problem, Row, Source, canonical
 from emofuse.corpus.digests import is_file, signatures
-from emofuse.corpus.folder import Folder
+from emofuse.corpus.folder import Folder, some
 from emofuse.errors import UserError
 from emofuse.files import read_json, write_json, write_rows
 from emofuse.settings import MODALITIES, Modality, Settings
+from emofuse.settings.extraction import feature_files
 
 URL = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
 UNFOUND = ("missing or unreadable", "a URL; download it and give its path")
@@ -27,12 +28,11 @@ Digester = Callable[[list[str]], dict[str, str]]
 class Survey:
     """A corpus's clips, with the sources that could be found for each modality."""
 
+    folder: Folder
     clips: list[Clip]
     sources: dict[str, list[Source]]
     problems: list[Problem]
     missing: dict[str, list[Problem]]
-    read: list[str]
-    unread: list[str]
     unreadable: bool  # a file is there but could not be read, which may pass without its changing
 
     def contents(self) -> list[Content]:
@@ -62,11 +62,10 @@ def survey(folder: Folder, clips: list[Clip], digester: Digester) -> Survey:
             sources["text"].append(Source(clip.id, clip.text))
         else:
             empty["text"].append(Problem(clip.id, "text", "no transcript is given"))
-    problems = [*folder.problems, *audit.class_problems(clips)]
+    folder.account_for_files(found.values())
+    problems = [*folder.problems, *audit.label_problems(clips)]
     problems += [problem for modality in MODALITIES if sources[modality] for problem in empty[modality]]
-    return Survey(
-        clips, sources, problems, missing, folder.read, folder.unread, len(digests) < len(set(found.values()))
-    )
+    return Survey(folder, clips, sources, problems, missing, len(digests) < len(set(found.values())))
 
 
 def _locate(folder: Folder, paths: list[str]) -> dict[str, str]:
@@ -95,36 +94,61 @@ def check_failures(failed: list[Problem], total: int, settings: Settings) -> Non
         )
 
 
-def write(index: Path, found: Survey, settings: Settings, synthetic: bool) -> None:
-    sources = {modality: found.sources[modality] for modality in MODALITIES}
-    if settings.transcripts.transcribe:
-        typed = {source.id for source in sources["text"]}
-        sources["text"] = sorted([*sources["text"], *(s for s in sources["audio"] if s.id not in typed)])
-    used = [modality for modality in MODALITIES if settings.names(modality)]
-    for modality in used:
-        check_failures(found.missing[modality], len(found.missing[modality]) + len(sources[modality]), settings)
-    if not any(sources[modality] for modality in used):
-        has = " and ".join(modality for modality in MODALITIES if sources[modality]) or "no input at all"
-        raise UserError(f"Nothing to learn from: the corpus has {has}, and params.yaml names no extractor for that.")
+def _check_paths(found: Survey, modality: Modality, settings: Settings, other_input: bool) -> None:
+    missing, folder = found.missing[modality], found.folder
+    if missing and not found.sources[modality] and (settings.corpus.max_failed < 1 or not other_input):
+        clip = next(clip for clip in found.clips if clip.id == missing[0].id)
+        path = clip.video if modality == "video" else clip.audio or clip.video
+        if not URL.match(path):
+            name = canonical(Path(path).name)
+            near = [file for file in folder.files if name in (canonical(Path(file).name), canonical(Path(file).stem))]
+            raise UserError(
+                f"None of the {len(missing):,} {modality} files can be read. The first, '{path}', was looked for at "
+                f"{folder.root / path}.{f' There is a file {some(near, 1)}.' if near else ''}\n"
+                f"Fix the paths, or set `{modality}: []`. `dvc checkout` restores earlier results."
+            )
+    check_failures(missing, len(missing) + len(found.sources[modality]), settings)
 
+
+def supplied_files(settings: Settings) -> dict[Modality, list[str]]:
+    """Each modality's files of features that were computed elsewhere."""
+    return {m: list(feature_files(settings.names(m), settings.extractors).values()) for m in MODALITIES}
+
+
+def decoded_modalities(settings: Settings) -> list[Modality]:
+    """Those that have an extractor which reads the clips themselves."""
+    return [
+        modality for modality, files in supplied_files(settings).items() if len(settings.names(modality)) > len(files)
+    ]
+
+
+def write(index: Path, found: Survey, settings: Settings, synthetic: bool) -> None:
+    supplied, decoded = supplied_files(settings), decoded_modalities(settings)
+    sources = {modality: found.sources[modality] if modality in decoded else [] for modality in MODALITIES}
+    if settings.transcripts.transcribe and "text" in decoded:
+        typed = {source.id for source in sources["text"]}
+        sources["text"] = sorted([*sources["text"], *(s for s in found.sources["audio"] if s.id not in typed)])
+    modalities = [modality for modality in MODALITIES if sources[modality] or supplied[modality]]
+    for modality in decoded:
+        _check_paths(found, modality, settings, other_input=bool(modalities))
+    if not modalities:
+        has = " and ".join(modality for modality in MODALITIES if found.sources[modality]) or "no input at all"
+        first = next((f" The first file: {p.problem}." for m in decoded for p in found.missing[m]), "")
+        raise UserError(
+            f"Nothing to learn from: the corpus has {has}, and params.yaml names no extractor for that.{first}"
+        )
     splits.check(found.clips, settings.splits)
-    rows = [Row.of(clip, "", "", clip.fold) for clip in found.clips]
-    problems = [*found.problems, *(problem for modality in used for problem in found.missing[modality])]
+
     for modality in MODALITIES:
-        listed = {source.id: source for source in sources[modality] if modality in used}
-        write_rows(index / f"{modality}.json", [listed.get(row.id, Source(row.id)) for row in rows if listed])
-    write_rows(index / "labels.json", rows)
+        listed = {source.id: source for source in sources[modality]}
+        every = [listed.get(clip.id, Source(clip.id)) for clip in found.clips if modality in modalities]
+        write_rows(index / f"{modality}.json", every)
+    write_rows(index / "labels.json", (Row.of(clip, "", "", clip.fold) for clip in found.clips))
     write_rows(index / "contents.json", found.contents())
-    write_rows(index / "problems.json", [p for p in problems if p.modality in used or p.modality not in MODALITIES])
-    modalities = [modality for modality in used if sources[modality]]
-    summary = {
-        "clips": len(rows),
-        "synthetic": synthetic,
-        "modalities": modalities,
-        "read": found.read,
-        "unread": found.unread,
-    }
-    write_json(index / "corpus.json", summary)
+    problems = [*found.problems, *(problem for modality in decoded for problem in found.missing[modality])]
+    write_rows(index / "problems.json", [p for p in problems if p.modality in decoded or p.modality not in MODALITIES])
+    summary = {"clips": len(found.clips), "synthetic": synthetic, "modalities": modalities}
+    write_json(index / "corpus.json", summary | {"read": found.folder.read, "unread": found.folder.unread})
 
 
 def read(path: Path) -> Any:

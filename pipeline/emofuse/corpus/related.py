@@ -23,16 +23,14 @@ def sharing(values: Iterable[tuple[Id, Hashable]]) -> list[list[Id]]:
     return [members for members in ids.values() if len(members) > 1]
 
 
-def find(rows: Sequence[Row], contents: Mapping[str, Content], copies: Sets) -> Ties:
-    """`copies` are the clips that decode to the same sound or picture.
+def is_copyable_text(row: Row, content: Content) -> bool:
+    """Whether another clip with this text is a copy. With media, it would be another take of the sentence."""
+    return not content.digests and (not row.dialogue or len(content.text.split()) > STOCK_WORDS)
 
-    A text ties only clips that have no media: with media, they are two takes of one sentence.
-    """
-    texts = (
-        (row.id, canonical(content.text))
-        for row in rows
-        if not (content := contents[row.id]).digests and (not row.dialogue or len(content.text.split()) > STOCK_WORDS)
-    )
+
+def find(rows: Sequence[Row], contents: Mapping[str, Content], copies: Sets) -> Ties:
+    """`copies` are the clips that decode to the same sound or picture."""
+    texts = ((row.id, canonical(contents[row.id].text)) for row in rows if is_copyable_text(row, contents[row.id]))
     recordings = sharing((row.id, digest) for row in rows for digest in contents[row.id].digests)
     unnamed = {row.id for row in rows if not row.named_speaker and not row.dialogue}
     return {

@@ -1,24 +1,23 @@
 """Reading a table as spreadsheets save it and as people type it."""
 
 import csv
-import datetime
 import io
 import re
-import zipfile
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import dropwhile, islice
 from pathlib import Path
-from typing import Any
 
 from emofuse import limits
 from emofuse.corpus.clips import canonical
-from emofuse.errors import UserError
+from emofuse.corpus.workbooks import Sheet, read_sheets
+from emofuse.errors import UserError, suggest
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # rows
 Rows = Iterator[tuple[int, list[str]]]
 Score = Callable[[list[str]], int]
+QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 @dataclass
@@ -30,9 +29,25 @@ class Table:
     header_row: int
     rows: list[tuple[int, list[str]]]
     delimiter: str
+    above: list[tuple[int, list[str]]] = field(default_factory=list)  # the rows before the header
+    sheet: str = ""
+    other_sheets: list[str] = field(default_factory=list)
 
     def error(self, row: int, message: str) -> UserError:
-        return UserError(f"{self.path}, row {row}: {message}")
+        return UserError(f"{self.path}, {f'sheet {self.sheet!r}, ' if self.sheet else ''}row {row}: {message}")
+
+    def cells(self, place: int) -> Iterator[str]:
+        return (cells[place] if place < len(cells) else "" for _, cells in self.rows)
+
+    def title(self, place: int) -> str:
+        return "".join(self.header[place : place + 1]) or f"untitled column {place + 1}"
+
+    def cell_name(self, row: int, place: int) -> str:
+        if not self.sheet:
+            return f"the '{self.title(place)}' cell"
+        from openpyxl.utils import get_column_letter
+
+        return f"cell {get_column_letter(place + 1)}{row} ({self.title(place)})"
 
     def column(self, name: str) -> int | None:
         places = [place for place, title in enumerate(self.header) if canonical(title) == canonical(name)]
@@ -56,22 +71,41 @@ def read_text(path: Path, encoding: str) -> str:
     return text
 
 
-def read_table(path: Path, encoding: str, expected: set[str]) -> Table:
-    """The header is the early row that holds the most `expected` names, under any delimiter or on any sheet."""
+def read_table(
+    path: Path, encoding: str, expected: set[str], sheet: str | None = None, header_required: bool = False
+) -> Table:
+    """The header is the early row that holds the most `expected` names, under any delimiter or on any visible sheet.
+
+    Where no row holds one, it is the first row, unless `header_required`.
+    """
     if path.stat().st_size > limits.MANIFEST_BYTES:
         raise UserError(f"{path} is above the limit of {limits.MANIFEST_BYTES >> 30} GB. Split the corpus.")
 
     def score(cells: list[str]) -> int:
         return len(expected & {canonical(cell) for cell in cells})
 
+    source: Iterable[tuple[int, list[str]]]
     if path.suffix.lower() == ".xlsx":
-        delimiter, source = "", _sheet_rows(path, score)
+        sheets = read_sheets(path)
+        chosen = _choose_sheet(path, sheets, sheet, score)
+        delimiter, source, sheet = "", chosen.rows, chosen.name
+        head = [cells for _, cells in chosen.rows[:HEADER_WITHIN]]
+        others = [f"'{s.name}'{'' if s.visible else ' (hidden)'}" for s in sheets if s is not chosen and s.rows]
     else:
         text = read_text(path, encoding)
         csv.field_size_limit(limits.MANIFEST_BYTES)
-        head = text[:65536].splitlines()[:HEADER_WITHIN]
-        delimiter = max(DELIMITERS, key=lambda d: max((score(_split(line, d)) for line in head), default=0))
-        source = text_rows(path, text, delimiter)
+        lines = list(islice(filter(str.strip, text[:65536].splitlines()), HEADER_WITHIN))
+        heads = {delimiter: [_split(line, delimiter) for line in lines] for delimiter in DELIMITERS}
+        delimiter = max(
+            DELIMITERS, key=lambda d: (max(map(score, heads[d]), default=0), sum(len(row) > 1 for row in heads[d]))
+        )
+        source, head, sheet, others = text_rows(path, text, delimiter), heads[delimiter], "", []
+    if header_required and head and not any(map(score, head)):
+        raise UserError(
+            f"{path} has no header: no row names a column such as 'label' or 'text'. Its first row is: "
+            f"{', '.join(cell[:30] for cell in head[0][:20])}. Add a header, or give its names in corpus.columns."
+            + (f" Its other sheets, which corpus.sheet can choose: {', '.join(others)}." if others else "")
+        )
     stripped = ((number, [cell.strip() for cell in cells]) for number, cells in source)
     rows = list(islice((row for row in stripped if any(row[1])), limits.MANIFEST_ROWS + HEADER_WITHIN))
     if not rows:
@@ -80,7 +114,31 @@ def read_table(path: Path, encoding: str, expected: set[str]) -> Table:
     if len(rows) - first - 1 > limits.MANIFEST_ROWS:
         raise UserError(f"{path} is above the limit of {limits.MANIFEST_ROWS:,} rows. Split the corpus.")
     number, header = rows[first]
-    return Table(path, header, number, [row for row in rows[first + 1 :] if row[1] != header], delimiter)
+    body = [row for row in rows[first + 1 :] if row[1] != header]
+    return Table(path, header, number, body, delimiter, rows[:first], sheet, others)
+
+
+def _choose_sheet(path: Path, sheets: list[Sheet], wanted: str | None, score: Score) -> Sheet:
+    if wanted is not None:
+        for sheet in sheets:
+            if canonical(sheet.name) == canonical(wanted):
+                return sheet
+        raise UserError(f"{path} has no sheet '{wanted}'. {suggest(wanted, [sheet.name for sheet in sheets])}")
+
+    def best(sheet: Sheet) -> int:
+        """The last row is left out, as a header with nothing under it holds no clips."""
+        return max((score(cells) for _, cells in sheet.rows[:-1][:HEADER_WITHIN]), default=0)
+
+    visible = [sheet for sheet in sheets if sheet.visible] or sheets
+    chosen = max(visible, key=lambda sheet: (best(sheet), bool(sheet.rows)))
+    # A sheet of counts or a code book has some of the titles too, but far from all.
+    alike = [f"'{sheet.name}'" for sheet in visible if best(sheet) > 0.7 * best(chosen) > 1]
+    if len(alike) > 1:
+        raise UserError(
+            f"{path} has clips on the sheets {' and '.join(alike)}. Put them on one sheet, or set corpus.sheet in "
+            "params.yaml to the one to read."
+        )
+    return chosen
 
 
 def _split(line: str, delimiter: str) -> list[str]:
@@ -88,6 +146,11 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def text_rows(path: Path, text: str, delimiter: str) -> Rows:
+    # Most programs write TSV with no quoting, so a quote in it is text unless it encloses its cell.
+    if delimiter == "\t" and '"' in text and _one_row_per_line(text):
+        for number, line in enumerate(io.StringIO(text, newline=None), 1):
+            yield number, [_unquoted(cell) for cell in line.removesuffix("\n").split("\t")]
+        return
     # Stray spaces after a closing quote. Inside a quoted cell a quote is doubled, so these can't be text.
     text = re.sub(rf'((?<!")(?:"")*") +(?=[{re.escape(delimiter)}\r\n]|\Z)', r"\1", text) if '" ' in text else text
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -103,31 +166,11 @@ def text_rows(path: Path, text: str, delimiter: str) -> Rows:
         ) from None
 
 
-def _sheet_rows(path: Path, score: Score) -> Rows:
-    import openpyxl
-
-    def rows(sheet: Any) -> Rows:
-        sheet.reset_dimensions()  # some writers state them wrongly
-        return ((number, [_shown(cell) for cell in cells]) for number, cells in enumerate(sheet.iter_rows(), 1))
-
-    def best(sheet: Any) -> int:
-        return max((score(cells) for _, cells in islice(rows(sheet), HEADER_WITHIN)), default=0)
-
-    try:
-        with path.open("rb") as file:
-            yield from rows(max(openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets, key=best))
-    except (zipfile.BadZipFile, KeyError, SyntaxError):
-        raise UserError(
-            f"{path} is not an Excel workbook, or is damaged or locked by a password. Save it again."
-        ) from None
+def _one_row_per_line(text: str) -> bool:
+    """Whether every line after any title has the same number of tabs."""
+    lines = dropwhile(lambda line: "\t" not in line, io.StringIO(text, newline=None))
+    return len({line.count("\t") for line in lines if line.strip()}) == 1
 
 
-def _shown(cell: Any) -> str:
-    """A cell's value as its user sees it: 7 under the format 000 is `007`, and a time is a clock time."""
-    value = cell.value
-    if isinstance(value, datetime.timedelta):
-        return f"0:0:{value.total_seconds()}"
-    if isinstance(value, int | float) and not isinstance(value, bool) and value == int(value):
-        digits = cell.number_format or ""
-        return str(int(value)).zfill(len(digits) if set(digits) == {"0"} else 0)
-    return "" if value is None else str(value)
+def _unquoted(cell: str) -> str:
+    return quoted[1].replace('""', '"') if (quoted := QUOTED.fullmatch(cell.strip())) else cell

@@ -1,12 +1,12 @@
 """A corpus's statistics and problems, as the index and the `prepare` stages found them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from emofuse.corpus import crossings, index, splits
+from emofuse.corpus import counts, crossings, index, splits
 from emofuse.corpus.clips import Problem, Row
 from emofuse.prepare.preparation import KINDS
 from emofuse.prepare.transcripts import normalise, tokenise
@@ -52,7 +52,7 @@ class CorpusFacts:
         return lines
 
     def remarks(self) -> list[str]:
-        speakers, counts = len({row.speaker for row in self.rows} - {""}), self.notes["video"]["counts"]
+        speakers = len({row.named_speaker for row in self.rows} - {""})
         folds, groups = len(self.rows[0].roles) - 1, len({row.group for row in self.rows} - {""})
         lines = [
             f"{len(self.rows):,} {'synthetic ' * self.summary['synthetic']}clips"
@@ -64,8 +64,8 @@ class CorpusFacts:
             lines.append("No speakers are given, so one person may be on both sides of a fold, which raises scores.")
         if self.crossings:
             lines.append(crossings.describe(self.crossings))
-        if counts["frames"]:
-            lines.append(f"A face was found in {counts['faces'] / counts['frames']:.0%} of frames.")
+        clauses = [clause for notes in self.notes.values() for clause in counts.describe(notes["counts"])]
+        lines += [f"{clause.capitalize()}." for clause in clauses]
         if self.facts["text"]:
             lines.append(f"{len(self.facts['text']):,} transcripts are machine-made.")
         return lines
@@ -76,12 +76,10 @@ class CorpusFacts:
         tables = {"By class": self._table("class", lambda row: row.label, words)}
         if sides := [split for split in ("train", "dev", "test") if any(row.split == split for row in self.rows)]:
             tables["By split"] = self._table("split", lambda row: row.split, words)
-            counts: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-            for row in self.rows:
-                counts[row.label or "(none)"][row.split] += 1
+            clips = Counter((row.label or "(none)", row.split) for row in self.rows)
             tables["Clips by class and split"] = (
                 ["class", *sides],
-                [[c, *(f"{counts[c][s]:,}" for s in sides)] for c in sorted(counts)],
+                [[c, *(f"{clips[c, s]:,}" for s in sides)] for c in sorted({label for label, _ in clips})],
             )
         return tables
 

@@ -1,22 +1,30 @@
 """How a corpus is read and split."""
 
+import json
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 from pydantic_core import PydanticCustomError
 
 from emofuse.settings.section import Section, Share
 
-Layout = Literal["manifest", "meld", "ravdess", "crema_d", "banglaser", "class_folders"]
+Layout = str  # the name of a file in corpus/layouts
 Column = Literal[
     "id", "label", "video", "audio", "text", "speaker", "dialogue", "turn", "split", "fold", "start", "end"
 ]
 
 
+def _from_json(value: object) -> object:
+    """DVC's -S can't write a key with spaces or letters outside ASCII, so the mapping may be one JSON string."""
+    return json.loads(value) if isinstance(value, str) else value
+
+
 class CorpusSettings(Section):
     encoding: str = "utf-8"
     columns: dict[Column, str | None] = {}
-    labels: dict[str, str | None] = {}
+    labels: Annotated[dict[str, str | None], BeforeValidator(_from_json)] = {}
+    sheet: str | None = None
+    twins: Literal["matching", "plain"] = "matching"
     max_failed: Share = 0.25
 
 

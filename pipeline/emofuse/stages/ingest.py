@@ -17,12 +17,14 @@ from emofuse.files import file_digest, fingerprint, write_bytes
 from emofuse.parallel import in_threads
 from emofuse.progress import bar, say
 from emofuse.project import Project
-from emofuse.provenance import PACKAGE, code_version
+from emofuse.provenance import code_version
 from emofuse.settings import MODALITIES, Settings
-from emofuse.stages import setup
+from emofuse.stages import retries, setup
 
 GROUP = "index"
 FILES = ("video", "audio", "text", "labels", "contents", "problems", "corpus")
+# Where the corpus's folder holds the project, these are no part of the corpus.
+PROJECT_FILES = ("features", "models", "reports", "pipeline", "dvc_plots", "dvc.lock", "dvc.yaml", "params.yaml")
 
 
 def is_demo(project: Project, settings: Settings) -> bool:
@@ -49,13 +51,9 @@ def corpus_folder(project: Project, settings: Settings) -> Path:
 def write_index(project: Project, settings: Settings, before_hashing: Callable[[list[str]], None]) -> Any:
     """Write the index and return its summary. `before_hashing` is told the modalities, and may stop the run."""
     root = corpus_folder(project, settings)
-    layouts = [f"corpus.layouts.{path.stem}" for path in sorted((PACKAGE / "corpus" / "layouts").glob("*.py"))]
-    code = (
-        code_version("corpus.index", "corpus.layouts.__init__", *layouts),
-        code_version("stages.ingest", imports=False),
-    )
+    code = code_version("corpus.index", "corpus.layouts"), code_version("stages.ingest", imports=False)
     used = settings.model_dump(include={"layout", "corpus", "splits"})
-    chosen = [bool(settings.names(modality)) for modality in MODALITIES]
+    chosen = index.decoded_modalities(settings), index.supplied_files(settings)
     key = fingerprint(str(root), used, chosen, settings.transcripts.transcribe, code)
     if not _restore(Store(project.store), key, root, project.index):
         _build(project, settings, root, key, before_hashing)
@@ -66,6 +64,7 @@ def run(project: Project, settings: Settings) -> None:
     registry.all_chosen(settings)
     corpus = write_index(project, settings, lambda modalities: setup.write(project, settings, modalities, False))
     setup.write(project, settings, corpus["modalities"], corpus["synthetic"])
+    retries.write(project, settings, corpus_folder(project, settings))
     say(f"{corpus['clips']:,} clips{' (synthetic demo data)' if corpus['synthetic'] else ''}")
     for modality in MODALITIES:
         if settings.names(modality) and modality not in corpus["modalities"]:
@@ -88,11 +87,13 @@ def _build(
     project: Project, settings: Settings, root: Path, key: str, before_hashing: Callable[[list[str]], None]
 ) -> None:
     store, started = Store(project.store), time.time_ns()
-    folder = Folder(root, settings.corpus)
+    supplied = index.supplied_files(settings)
+    own = [project.store, *(project.root / name for name in PROJECT_FILES)]
+    folder = Folder(root, settings.corpus, [file for files in supplied.values() for file in files], own)
     clips = read_clips(folder, settings.layout)
     sounds = any(clip.audio or clip.video for clip in clips)
     has = {"video": any(clip.video for clip in clips), "audio": sounds, "text": any(clip.text for clip in clips)}
-    before_hashing([modality for modality in has if has[modality]])
+    before_hashing([modality for modality in has if has[modality] or supplied[modality]])
     found = index.survey(folder, clips, lambda paths: digest_files(store, root, paths))
     index.write(project.index, found, settings, is_demo(project, settings))
 

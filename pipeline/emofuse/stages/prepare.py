@@ -9,16 +9,19 @@ from emofuse.cache.store import Store
 from emofuse.cache.workers import Workers
 from emofuse.corpus import index
 from emofuse.corpus.clips import Problem, Source
+from emofuse.corpus.counts import COUNTS, describe
+from emofuse.corpus.related import Sets
 from emofuse.files import write_json, write_rows
 from emofuse.parallel import cores
 from emofuse.prepare.preparation import KINDS, Preparation
 from emofuse.progress import bar, say
 from emofuse.project import Project
 from emofuse.settings import Modality, Settings
+from emofuse.stages import copies, retries
 from emofuse.stages.ingest import corpus_folder
 
 CHUNK = {"video": 4, "audio": 8, "text": 64}  # clips a task
-COUNTS = ("frames", "faces")
+KEPT = ("length", "content", "problems", "failed", "facts", *COUNTS)  # the other notes may be large
 CLIPS_A_PROCESS = 100  # to repay its start-up
 MOST_PROCESSES = 8  # each takes up to half a gigabyte
 
@@ -47,32 +50,46 @@ def run(project: Project, settings: Settings, modality: Modality) -> tuple[int, 
     """Returns how many sources failed, and how many there were."""
     kind, sources = KINDS[modality], index.read_sources(project.index, modality)
     given = [source for source in sources if source.text or source.path]
+    notes: dict[Source, dict[str, Any]] = {}
     ready = {source.id: Ready(source.id) for source in sources}
-    problems: list[Problem] = []
-    failed: list[Problem] = []
     counts: Counter[str] = Counter()
-    facts = {}
+    copied: Sets = []
     if given:
         inputs = inputs_of(project, settings, modality)
-        chunks = [given[first : first + CHUNK[modality]] for first in range(0, len(given), CHUNK[modality])]
-        with Workers() as workers, bar(len(given), kind) as progress:
-            for results in workers.map(partial(_notes, inputs), chunks, processes=_processes(inputs, given)):
-                for source, notes, computed in results:
-                    problems += [Problem(source.id, modality, problem) for problem in notes["problems"]]
-                    failed += problems[-1:] if notes.get("failed") else []
-                    counts.update({name: notes.get(name, 0) for name in COUNTS}, computed=computed)
-                    if "facts" in notes:
-                        facts[source.id] = notes["facts"]
-                    if "length" in notes:
-                        ready[source.id] = Ready(source.id, inputs.preparation.key(source), notes["length"])
-                index.check_failures(failed, len(given), settings)
-                progress.update(len(results))
-        faces = f"; a face in {counts['faces'] / counts['frames']:.0%} of frames" if counts["frames"] else ""
-        masked = len(sources) - sum(bool(clip.key) for clip in ready.values())
-        fresh = f" ({counts['computed']} decoded now)" if modality != "text" else ""
-        say(f"{kind}: {len(sources) - masked} ready{fresh}, {masked} masked{faces}")
+        notes, computed = _prepare(inputs, given, settings)
+        usable = {source: note for source, note in notes.items() if "length" in note}
+        ready |= {source.id: Ready(source.id, note["content"], note["length"]) for source, note in usable.items()}
+        for note in notes.values():
+            counts.update({name: note.get(name, 0) for name in COUNTS})
+        if modality != "text":
+            decoded = [copies.Decoded(s, note["content"], note["facts"]["seconds"]) for s, note in usable.items()]
+            copied, counts["seconds"] = copies.find(inputs, decoded), sum(clip.seconds for clip in decoded)
+        fresh = f" ({computed} decoded now)" if modality != "text" else ""
+        say("; ".join([f"{kind}: {len(usable)} ready{fresh}, {len(sources) - len(usable)} masked", *describe(counts)]))
+    problems = [Problem(source.id, modality, problem) for source, note in notes.items() for problem in note["problems"]]
+    failed = [(source.id, source.digest) for source, note in notes.items() if note.get("failed")]
     folder = project.features / "prepared" / kind
     write_rows(folder / "clips.json", ready.values())
-    write_json(folder / "notes.json", {"counts": {name: counts[name] for name in COUNTS}, "problems": problems})
-    write_rows(folder / "facts.json", facts.items())
+    write_json(
+        folder / "notes.json",
+        {"counts": counts, "problems": problems, "failed": failed, "token": retries.token(project, modality)},
+    )
+    write_rows(folder / "facts.json", [(source.id, note["facts"]) for source, note in notes.items() if "facts" in note])
+    write_rows(folder / "copies.json", copied)
     return len(failed), len(given)
+
+
+def _prepare(inputs: Inputs, sources: list[Source], settings: Settings) -> tuple[dict[Source, dict[str, Any]], int]:
+    """Each source's notes, and how many were not in the store. Stops as soon as too many have failed."""
+    modality, size = inputs.preparation.modality, CHUNK[inputs.preparation.modality]
+    chunks = [sources[first : first + size] for first in range(0, len(sources), size)]
+    found, failed, computed = {}, [], 0
+    with Workers() as workers, bar(len(sources), inputs.preparation.kind) as progress:
+        for results in workers.map(partial(_notes, inputs), chunks, processes=_processes(inputs, sources)):
+            for source, notes, fresh in results:
+                found[source] = {name: value for name, value in notes.items() if name in KEPT}
+                failed += [Problem(source.id, modality, notes["problems"][-1])] if notes.get("failed") else []
+                computed += fresh
+            index.check_failures(failed, len(sources), settings)
+            progress.update(len(results))
+    return found, computed

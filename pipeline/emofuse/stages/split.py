@@ -1,6 +1,6 @@
 """The `split` stage: every clip's role in every fold, and what still crosses the folds."""
 
-from emofuse.corpus import crossings, index, related, splits
+from emofuse.corpus import audit, crossings, index, related, splits
 from emofuse.extractors import registry
 from emofuse.files import write_json, write_rows
 from emofuse.prepare.preparation import KINDS
@@ -11,12 +11,17 @@ from emofuse.settings import MODALITIES, Settings
 
 def write_folds(project: Project, settings: Settings) -> crossings.Crossings:
     given, contents = index.read_rows(project.index), index.read_contents(project.index)
-    facts = {m: dict(index.read(project.features / "prepared" / kind / "facts.json")) for m, kind in KINDS.items()}
-    ties = related.find(given, contents, [])
+    prepared = {modality: project.features / "prepared" / kind for modality, kind in KINDS.items()}
+    facts = {modality: dict(index.read(folder / "facts.json")) for modality, folder in prepared.items()}
+    copies: dict[str, related.Sets] = {m: index.read(folder / "copies.json") for m, folder in prepared.items()}
+    ties = related.find(given, contents, copies["audio"] + copies["video"])
     rows = splits.assign(given, ties, settings.splits)
     texts = {id: content.text for id, content in contents.items()}
     crossed = crossings.find(rows, ties, texts | {id: made["machine_text"] for id, made in facts["text"].items()})
-    problems = crossings.problems(crossed)
+    lengths = {id: fact["seconds"] for id, fact in (facts["video"] | facts["audio"]).items() if fact["seconds"]}
+    problems = crossings.problems(crossed) + audit.length_problems(contents, lengths)
+    if not any(index.supplied_files(settings).values()):  # clips with the same media may differ in supplied features
+        problems += audit.conflicts(given, contents, copies)
 
     write_rows(project.folds / "labels.json", rows)
     notes = {"scheme": splits.scheme(given, settings.splits), "crossings": crossed, "problems": problems}

@@ -4,8 +4,8 @@ A name has seven fields, like RAVDESS's, but other codes: the third is the emoti
 """
 
 from emofuse.corpus.clips import Clip
+from emofuse.corpus.filenames import merge, seven_field_files
 from emofuse.corpus.folder import Folder
-from emofuse.corpus.layouts.takes import merge, seven_field_files
 
 EXPECTS = "files named like 03-01-04-02-03-01-27.wav, with emotions 01 to 05 in the third field"
 EMOTIONS = {"01": "happy", "02": "sad", "03": "angry", "04": "surprise", "05": "neutral"}
@@ -17,5 +17,6 @@ def recognises(folder: Folder) -> bool:
 
 
 def read(folder: Folder) -> list[Clip]:
+    folder.read.append("file names as BanglaSER's: the third field is the emotion, and the seventh the speaker")
     files = seven_field_files(folder)
     return merge((path, Clip("-".join(fields), EMOTIONS[fields[2]], speaker=fields[6])) for path, fields in files)

@@ -6,8 +6,8 @@ The label is the emotion that was acted, not the raters' vote.
 import re
 
 from emofuse.corpus.clips import Clip
+from emofuse.corpus.filenames import merge
 from emofuse.corpus.folder import Folder
-from emofuse.corpus.layouts.takes import merge
 
 EXPECTS = "files named like 1001_DFA_ANG_XX.wav"
 EMOTIONS = {"ANG": "anger", "DIS": "disgust", "FEA": "fear", "HAP": "happy", "NEU": "neutral", "SAD": "sad"}
@@ -19,5 +19,6 @@ def recognises(folder: Folder) -> bool:
 
 
 def read(folder: Folder) -> list[Clip]:
+    folder.read.append("file names as CREMA-D's: the first field is the speaker, and the third the acted emotion")
     named = ((path, NAME.fullmatch(stem)) for path, stem in folder.media())
     return merge((path, Clip(name[0], EMOTIONS[name[2]], speaker=name[1])) for path, name in named if name)

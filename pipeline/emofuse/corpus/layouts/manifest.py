@@ -1,21 +1,22 @@
 """A table with a row per clip: `label`, and any of the other columns that `Clip` has."""
 
 import os
-import re
 from pathlib import Path
 from typing import get_args
 
-from emofuse.corpus.clips import SPLITS, Clip, Problem, canonical
-from emofuse.corpus.folder import Folder
+from emofuse.corpus import columns
+from emofuse.corpus.cells import check_cell, clip_of
+from emofuse.corpus.clips import Clip, Problem, canonical
+from emofuse.corpus.columns import Titles as Titles
+from emofuse.corpus.folder import Folder, some
 from emofuse.corpus.tables import Table, read_table
-from emofuse.corpus.times import parse_time
-from emofuse.errors import UserError, suggest
+from emofuse.errors import UserError
 from emofuse.settings.corpus import Column
-from emofuse.tabular import unguard
 
 EXPECTS = "a manifest.csv, manifest.tsv or manifest.xlsx"
 NAMES = ("manifest.csv", "manifest.tsv", "manifest.xlsx")
-Titles = dict[str, str | None]
+INPUTS = ("video", "audio", "text")
+Numbered = dict[int, Clip]  # by the number of the row
 
 
 def find(folder: Folder) -> Path | None:
@@ -31,40 +32,55 @@ def recognises(folder: Folder) -> bool:
 
 def read(folder: Folder) -> list[Clip]:
     titles = column_titles(folder)
-    return clips_of(open_table(folder, find(folder) or folder.root / NAMES[0], titles), titles, folder.problems)
+    table = open_table(folder, find(folder) or folder.root / NAMES[0], titles)
+    titles = columns.inferred(table, titles, folder.root)
+    for place in columns.unread(table, titles):
+        if paths := columns.paths_in(table, place):
+            _name_paths(folder, table, titles, place, paths[0])
+    clips = _numbered_clips(table, titles, folder.problems, (*INPUTS, "id") if folder.feature_files else INPUTS)
+    _check_gaps(folder, table, clips)
+    account(folder, table, titles)
+    return list(clips.values())
 
 
 def column_titles(folder: Folder) -> Titles:
-    """The title of each of our columns in the user's table; None for one that is to be ignored."""
     mapped: Titles = {str(column): title for column, title in folder.settings.columns.items()}
     taken = {canonical(title) for title in mapped.values() if title}
     return {column: None if column in taken else column for column in get_args(Column)} | mapped
 
 
 def open_table(folder: Folder, path: Path, titles: Titles) -> Table:
-    return read_table(path, folder.settings.encoding, {canonical(title) for title in titles.values() if title})
+    expected = {canonical(title) for title in titles.values() if title}
+    return read_table(path, folder.settings.encoding, expected, folder.settings.sheet, header_required=True)
 
 
-def column_places(table: Table, titles: Titles) -> dict[str, int]:
-    places = {}
-    for column, title in titles.items():
-        place = table.column(title) if title else None
-        if place is not None:
-            places[column] = place
-        elif column == "label" or title not in (None, column):
-            found = ", ".join(cell[:30] for cell in table.header[:20] if cell)
-            remedy = f"Rename one, or set corpus.columns.{column} in params.yaml to its name."
-            raise table.error(table.header_row, f"no '{title}' column among: {found}. {remedy}")
-    return places
+def account(folder: Folder, table: Table, titles: Titles) -> None:
+    """Note which columns were read as what, and what else the table holds."""
+    read = (
+        column if canonical(table.header[place]) == column else f"'{table.header[place]}' as {column}"
+        for column, place in sorted(columns.places(table, titles).items(), key=lambda pair: pair[1])
+    )
+    sheet = f", sheet '{table.sheet}'" if table.sheet else ""
+    folder.read.append(f"{len(table.rows):,} rows of {table.path.name}{sheet}: {', '.join(read)}")
+    if ignored := [f"'{table.title(place)}'" for place in columns.unread(table, titles)]:
+        folder.unread.append(f"columns of {table.path.name}: {', '.join(ignored)} (corpus.columns can map them)")
+    if table.above:
+        folder.unread.append(f"the rows above the header of {table.path.name}: {some(str(n) for n, _ in table.above)}")
+    if table.other_sheets:
+        folder.unread.append(f"sheets of {table.path.name}: {', '.join(table.other_sheets)}")
 
 
 def clips_of(table: Table, titles: Titles, problems: list[Problem]) -> list[Clip]:
-    places = column_places(table, titles)
-    if not places.keys() & {"video", "audio", "text"}:
+    return list(_numbered_clips(table, titles, problems, INPUTS).values())
+
+
+def _numbered_clips(table: Table, titles: Titles, problems: list[Problem], inputs: tuple[str, ...]) -> Numbered:
+    places = columns.places(table, titles)
+    if not places.keys() & set(inputs):
         raise table.error(table.header_row, "no video, audio or text column. Rename one, or set corpus.columns.")
-    _refuse_near_misses(table, titles, places)
+    _refuse_lost_rows(table, places["label"])
     width = max(place for place, title in enumerate(table.header) if title) + 1
-    clips: list[Clip] = []
+    clips: Numbered = {}
     rows_by_id: dict[str, int] = {}
     for number, cells in table.rows:
         if any(cells[width:]) and table.delimiter:
@@ -72,89 +88,88 @@ def clips_of(table: Table, titles: Titles, problems: list[Problem]) -> list[Clip
                 number, f"more cells than the header's {width}. Put text that holds '{table.delimiter}' in quotes."
             )
         values = {column: cells[place] for column, place in places.items() if place < len(cells)}
-        if _is_note(cells, values):
-            problems.append(
-                Problem(
-                    "", "corpus", f"'{' '.join(cells).strip()[:60]}' in the manifest is a note, not a clip; skipped"
-                )
-            )
+        if _is_note(cells, values, inputs):
+            note = " ".join(cells).strip()[:60]
+            problems.append(Problem("", "corpus", f"row {number}, '{note}', is a note and not a clip; skipped"))
             continue
+        for column, cell in values.items():
+            try:
+                check_cell(cell)
+            except ValueError as error:
+                raise table.error(number, f"{table.cell_name(number, places[column])} {error}") from None
         try:
-            clip = _clip(values, len(clips), decimal_comma=table.delimiter == ";")
+            clips[number] = clip = clip_of(values, len(clips), decimal_comma=table.delimiter == ";")
         except ValueError as error:
             raise table.error(number, str(error)) from None
         if (first := rows_by_id.setdefault(clip.id, number)) != number:
             raise table.error(number, f"'{clip.id}' is already row {first}. Delete one, or give each row its own id.")
         if table.delimiter and len(cells) <= places["label"]:
             problems.append(Problem(clip.id, "label", "its row ends before the label column"))
-        clips.append(clip)
-    if any(clip.split for clip in clips):
-        for clip in clips:
+    if any(clip.split for clip in clips.values()):
+        for number, clip in clips.items():
             if clip.label and not clip.split:
-                raise table.error(
-                    rows_by_id[clip.id], "no split, though other rows have one. Write train, dev or test."
-                )
-    elif any(clip.fold for clip in clips):
-        for clip in clips:
-            if clip.label and not clip.fold:
-                raise table.error(rows_by_id[clip.id], "no fold, though other rows have one.")
+                raise table.error(number, "no split, though other rows have one. Write train, dev or test.")
     return clips
 
 
-def _is_note(cells: list[str], values: dict[str, str]) -> bool:
+def _is_note(cells: list[str], values: dict[str, str], inputs: tuple[str, ...]) -> bool:
     """A comment, a footer or a total. A labelled row is a clip even if it has no input."""
     if len(cells) == 1 and cells[0].startswith("#"):
         return True
-    if any(map(values.get, ("video", "audio", "text"))):
+    if any(map(values.get, inputs)):
         return False
     return not values.get("label") or canonical(cells[0]).startswith("total")
 
 
-def _refuse_near_misses(table: Table, titles: Titles, places: dict[str, int]) -> None:
-    """A column such as `speaker_id` that goes unread would let a speaker leak across folds."""
-    for place, title in enumerate(table.header):
-        match = re.fullmatch(r"(speaker|dialogue|split)(s|[ _-]?(id|name))", canonical(title))
-        if match and match[1] not in places and titles[match[1]] and place not in places.values():
-            remedy = f"Set corpus.columns.{match[1]} to '{title}' to use it, or to null to ignore it."
-            raise table.error(table.header_row, f"is '{title}' the {match[1]} column? {remedy}")
+def _refuse_lost_rows(table: Table, label: int) -> None:
+    """Rows of clips that stand above the header, or that a stray pair of quotes has made part of one cell."""
+    labels = {canonical(cell) for cell in set(table.cells(label))} - {""}
+    width = len(table.header)
+    for number, cells in table.above:
+        if len(cells) > label and canonical(cells[label]) in labels and sum(map(bool, cells)) > max(width / 2, 1):
+            raise table.error(number, f"a clip stands above the header, which is row {table.header_row}. Move it.")
+    for number, cells in table.rows if table.delimiter else ():
+        for place in (place for place, cell in enumerate(cells) if "\n" in cell and table.delimiter in cell):
+            lines = [line.split(table.delimiter) for line in table.delimiter.join(cells).split("\n") if line.strip()]
+            position = label if label <= place else label - len(cells)  # counted from the side without the quote
+            whole = [line for line in lines if len(line) >= len(cells) > label]
+            with_label = sum(canonical(line[position]) in labels for line in whole)
+            spaced = f"{table.delimiter} " in cells[place]  # as in prose
+            if with_label > 1 or (len(whole) == len(lines) and len(cells) > 2 and not spaced):
+                raise table.error(
+                    number,
+                    f"a quote opens here and closes in row {number + cells[place].count(chr(10))}, which makes these "
+                    'rows one. Put each whole cell in quotes, and write each quote inside it twice ("").',
+                )
 
 
-def _clip(values: dict[str, str], position: int, decimal_comma: bool) -> Clip:
-    def time(column: str) -> float | None:
-        try:
-            return parse_time(values[column], decimal_comma) if values.get(column) else None
-        except ValueError as error:
-            raise ValueError(f"{column} '{values[column]}' {error}") from None
-
-    start, end = time("start"), time("end")
-    if end is not None and end <= (start or 0):
-        raise ValueError(f"end ({values['end']}) is not after start ({values.get('start') or 0}).")
-    split = canonical(values.get("split", ""))
-    if split and split not in SPLITS:
-        raise ValueError(f"'{values['split']}' is not a split. {suggest(split, ('train', 'dev', 'test'))}")
-    turn = values.get("turn", "")
-    if turn and not re.fullmatch(r"-?\d+([.,]0*)?", turn):
-        raise ValueError(f"turn '{turn}' is not a whole number.")
-    video, audio = (values.get(column, "").replace("\\", "/") for column in ("video", "audio"))
-    return Clip(
-        id=values.get("id") or default_id(video or audio, start, end) or f"{position + 1:07}",
-        label=unguard(values.get("label", "")),
-        video=video,
-        audio=audio,
-        text=unguard(values.get("text", "")),
-        speaker=unguard(values.get("speaker", "")),
-        dialogue=values.get("dialogue", ""),
-        turn=float(turn.replace(",", "."))
-        if turn
-        else (position if values.get("dialogue") and start is None else start or 0),
-        split=SPLITS.get(split, ""),
-        fold=re.sub(r"(?<=\d)[.,]0+$", "", canonical(values.get("fold", ""))),  # pandas writes 1.0 beside gaps
-        start=start,
-        end=end,
-    )
+def _name_paths(folder: Folder, table: Table, titles: Titles, place: int, path: str) -> None:
+    """A column of paths is unread, though the corpus is read as having no media."""
+    found = columns.places(table, titles)
+    if not found.keys() & {"video", "audio"} and titles["video"] and titles["audio"]:
+        cause = (
+            f"the column '{table.title(place)}' names media files, such as {path}, that are not in the corpus's folder"
+        )
+        if "text" not in found and not folder.feature_files:
+            raise table.error(table.header_row, f"{cause}. The first was looked for at {folder.root / path}.")
+        folder.problems.append(Problem("", "corpus", f"{cause}; it is not read"))
 
 
-def default_id(path: str, start: float | None, end: float | None) -> str:
-    if not path or (start is None and end is None):
-        return path
-    return f"{path}@{start or 0:.3f}-{'' if end is None else f'{end:.3f}'}"
+def _check_gaps(folder: Folder, table: Table, clips: Numbered) -> None:
+    """A name that is written only where it changes would leave its other rows free to cross folds."""
+    dropped = {canonical(old) for old, new in folder.settings.labels.items() if not new}
+    labelled = {number: clip for number, clip in clips.items() if canonical(clip.label) not in {"", *dropped}}
+    split, fold = (any(getattr(clip, column) for clip in labelled.values()) for column in ("split", "fold"))
+    for column, needed in (("fold", not split), ("speaker", not split and not fold), ("dialogue", False)):
+        gaps = [number for number, clip in labelled.items() if not getattr(clip, column)]
+        if not gaps or not any(getattr(clip, column) for clip in clips.values()):
+            continue
+        if needed:
+            unknown = " (write 'unknown' where nobody knows)" if column == "speaker" else ""
+            raise table.error(
+                gaps[0],
+                f"no {column}, though other rows have one. Fill it in{unknown}, or set corpus.columns.{column} to "
+                f"null. Rows without: {some(map(str, gaps), 10)}.",
+            )
+        if column != "fold":
+            folder.problems += [Problem(clips[n].id, column, f"no {column}, though other rows have one") for n in gaps]

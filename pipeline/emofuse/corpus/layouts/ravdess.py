@@ -5,8 +5,8 @@ sound (01), video alone (02) and sound alone (03). Song (channel 02) is another 
 """
 
 from emofuse.corpus.clips import Clip
+from emofuse.corpus.filenames import merge, seven_field_files
 from emofuse.corpus.folder import Folder
-from emofuse.corpus.layouts.takes import merge, seven_field_files
 
 EXPECTS = "files named like 03-01-06-01-02-01-12.wav, with statements and repetitions up to 02 and actors up to 24"
 EMOTIONS = ("neutral", "calm", "happy", "sad", "angry", "fearful", "disgust", "surprised")
@@ -21,7 +21,12 @@ def recognises(folder: Folder) -> bool:
 
 
 def read(folder: Folder) -> list[Clip]:
-    speech = sorted((file for file in seven_field_files(folder) if file[1][1] == "01"), key=lambda file: file[1][0])
+    files = seven_field_files(folder)
+    if songs := {path for path, fields in files if fields[1] != "01"}:
+        folder.set_aside |= songs
+        folder.unread.append(f"{len(songs):,} files of song")
+    folder.read.append("file names as RAVDESS's: the third field is the emotion, and the seventh the speaker")
+    speech = sorted((file for file in files if file[0] not in songs), key=lambda file: file[1][0])
     return merge(
         (path, Clip("-".join(fields[1:]), EMOTIONS[int(fields[2]) - 1], speaker=fields[6])) for path, fields in speech
     )

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 from emofuse.corpus.clips import Clip
-from emofuse.corpus.folder import Folder, media_column
+from emofuse.corpus.folder import Folder
+from emofuse.corpus.media_files import media_column
 
 SEVEN_FIELDS = re.compile(r"\d\d(-\d\d){6}")
 
