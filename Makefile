@@ -2,7 +2,10 @@ PYTHON ?= python3
 EXTRAS ?=
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
 BIN := .venv/bin
+CHECK_VERSION := import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit( \
+	"emofuse needs Python 3.11 to 3.13, not %d.%d. Name one: make PYTHON=python3.12" % sys.version_info[:2])
 
 .PHONY: repro setup test test-all lint bench
 
@@ -15,14 +18,15 @@ ifneq ($(EXTRAS),)
 endif
 
 .venv/.installed: requirements.txt pyproject.toml
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --progress-bar off --requirement requirements.txt
+	@test -x $(BIN)/pip || { $(PYTHON) -c '$(CHECK_VERSION)' && $(PYTHON) -m venv .venv; }
+	@echo "Installing the pinned libraries into .venv, which takes a few minutes."
+	$(BIN)/pip install --quiet --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
 # A source ZIP has no repository, and DVC needs one.
 .git:
-	git init --quiet
+	git -c init.defaultBranch=main init --quiet
 	git add --all
 	git -c user.name=emofuse -c user.email=emofuse@localhost commit --quiet --message "Start from the emofuse source"
 
