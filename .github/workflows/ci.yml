@@ -26,6 +26,7 @@ jobs:
             .emofuse
           key: emofuse-${{ github.sha }}
           restore-keys: emofuse-
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends ffmpeg espeak-ng
       - run: make lint test
       - run: make repro
       - name: Post the metric and params diffs, and fail on a regression
