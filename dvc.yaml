@@ -51,6 +51,7 @@ stages:
       cmd: python pipeline extract ${key}
       deps:
         - features/prepared/${item.input}
+        - features/index/setup/${item.input}.json
         - features/index/setup/${key}.json
         - features/folds/fitting/${key}.json
         - features/plan/extract-${key}.json
