@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 os.environ.update(DVC_NO_ANALYTICS="1", ORT_DISABLE_TELEMETRY="1", LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS="1")
-for name in ("DVC_ROOT", "EMOFUSE_STORE", "EMOFUSE_SCHEDULER"):
+for name in ("DVC_ROOT", "DVC_EXP_NAME", "EMOFUSE_CODE", "EMOFUSE_STORE", "EMOFUSE_SCHEDULER"):
     os.environ.pop(name, None)
 
 import hypothesis  # noqa: E402
