@@ -76,13 +76,14 @@ def test_the_upright_crop_frames_a_face_as_haar_does(portrait):
         "pad=440:440:50:100,rotate=30*PI/180",
         "pad=440:440:50:100,rotate=-45*PI/180",
         "scale=iw*0.4:-2,pad=1280:720:900:300",
+        "crop=140:140:95:40,scale=84:84,pad=1280:720:900:300",
     ],
 )
 def test_dim_tilted_and_small_faces_give_the_clean_crop(tmp_path, portrait, change):
     prepared = prepare(media.ffmpeg("-i", portrait, "-vf", change, tmp_path / "a.mp4"))
     assert (prepared.notes["faces"], prepared.notes["problems"]) == (5, [])
     assert likeness(prepared, prepare(portrait)) > 0.9
-    assert frames.unpack(prepared).mean() > 0.55 * frames.unpack(prepare(portrait)).mean()
+    assert 0.55 < frames.unpack(prepared).mean() / frames.unpack(prepare(portrait)).mean() < 1.1
 
 
 @pytest.mark.slow

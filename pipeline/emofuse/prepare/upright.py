@@ -21,6 +21,7 @@ SIDE_PER_BOX, RISE = 1.14, 0.07  # of the geometric mean of the box's sides; of 
 UPRIGHT, TURN = 0.9, 30  # a face of less confidence may be tilted, and is tried again so many degrees either way
 STEADY = 6  # degrees within which a head counts as holding still
 SYMMETRIC = 0.55  # a face that correlates less with its mirror image is turned aside, or tilted further
+BLACK = 8  # darker pixels are borders, and say nothing of the light
 WHITE, MOST_GAIN = 160, 8  # a frame whose highlights are darker than this is brightened to it
 
 
@@ -39,7 +40,8 @@ class Face(NamedTuple):
 
 def brighten(frames: list[np.ndarray]) -> list[np.ndarray]:
     """Turn a dim clip up, by one gain for all its frames."""
-    highlights = max(float(np.percentile(frame[::8, ::8].max(2), 99)) for frame in frames)
+    values = (frame[::8, ::8].max(2) for frame in frames)
+    highlights = max(float(np.percentile(np.append(value[value > BLACK], BLACK), 99)) for value in values)
     gain = WHITE / max(highlights, WHITE / MOST_GAIN)
     return [cv2.convertScaleAbs(frame, alpha=gain) for frame in frames] if gain > 1 else frames
 
