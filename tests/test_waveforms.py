@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 from scipy.signal import correlate
@@ -228,3 +229,12 @@ def test_sound_with_no_voice_is_listed_and_never_masked(tmp_path):
     words = media.speech(tmp_path, "Somebody is speaking now")
     for sound in (words, 0.003 * words, np.concatenate([4 * chord, words])):
         assert notes(media.wav(tmp_path / "a.wav", sound))["no_voice"] == 0
+
+
+def test_ordinary_stereo_is_mixed_exactly_as_ffmpeg_mixes_it(tmp_path):
+    stereo = np.stack([media.voice(1, 150, 44100), media.voice(1, 210, 44100)])
+    path = media.wav(tmp_path / "a.wav", stereo, rate=44100, layout="stereo")
+    with av.open(path) as file:
+        resampler = av.AudioResampler("flt", "mono", 16000)
+        blocks = [block for frame in (*file.decode(audio=0), None) for block in resampler.resample(frame)]
+    assert np.array_equal(Track(path).read(), np.hstack([block.to_ndarray()[0] for block in blocks]))

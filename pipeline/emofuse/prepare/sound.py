@@ -115,9 +115,9 @@ def _pull(graph: Graph) -> Iterator[np.ndarray]:
 def _mono(channels: np.ndarray) -> np.ndarray:
     if len(channels) == 1:
         return channels[0]
-    left, right = channels
+    left, right = channels * np.float32(math.sqrt(0.5))  # FFmpeg's own gain
     opposed = left @ right < OPPOSED * np.linalg.norm(left) * np.linalg.norm(right)
-    return (left - right if opposed else left + right) * np.float32(math.sqrt(0.5))  # FFmpeg's own gain
+    return left - right if opposed else left + right
 
 
 def levels(sound: np.ndarray, hop: int) -> np.ndarray:
