@@ -8,7 +8,7 @@ from skimage.data import astronaut
 
 import media
 from emofuse.errors import AbsentError, UserError
-from emofuse.prepare import faces, frames
+from emofuse.prepare import faces, frames, upright
 from emofuse.prepare.preparation import Preparation
 from emofuse.provenance import code_used
 from emofuse.settings import validate
@@ -73,6 +73,7 @@ def test_the_upright_crop_frames_a_face_as_haar_does(portrait):
     "change",
     [
         "lutrgb=val/5:val/5:val/5",
+        "lutrgb=val/5:val/5:val/5,drawbox=260:0:80:120:white:fill",
         "pad=440:440:50:100,rotate=30*PI/180",
         "pad=440:440:50:100,rotate=-45*PI/180",
         "scale=iw*0.4:-2,pad=1280:720:900:300",
@@ -83,7 +84,7 @@ def test_dim_tilted_and_small_faces_give_the_clean_crop(tmp_path, portrait, chan
     prepared = prepare(media.ffmpeg("-i", portrait, "-vf", change, tmp_path / "a.mp4"))
     assert (prepared.notes["faces"], prepared.notes["problems"]) == (5, [])
     assert likeness(prepared, prepare(portrait)) > 0.9
-    assert 0.55 < frames.unpack(prepared).mean() / frames.unpack(prepare(portrait)).mean() < 1.1
+    assert 0.35 < frames.unpack(prepared).mean() / frames.unpack(prepare(portrait)).mean() < 1.1
 
 
 @pytest.mark.slow
@@ -93,6 +94,11 @@ def test_ten_real_speakers_are_found_when_dim_or_tilted(tmp_path, corpora, chang
         clean = corpora / "javanese" / row["video"]
         changed = media.ffmpeg("-i", clean, "-vf", change, "-an", "-preset", "ultrafast", tmp_path / "a.mp4")
         assert likeness(prepare(changed), prepare(clean)) > 0.9
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 1900), (1900, 3), (33, 31)])
+def test_a_frame_of_any_shape_can_be_searched(shape):
+    assert upright.search(np.random.default_rng(0).integers(0, 255, (*shape, 3), np.uint8)) == []
 
 
 def head(side, opening, mirrored):

@@ -59,7 +59,7 @@ def _captions(path: Path, content: str, format: str) -> Iterator[Cue]:
         if any("-->" in line for line in issue.lines):  # a cue, whose words would be lost
             raise UserError(f"{path}: the cue '{' '.join(issue.lines)[:80]}' has times that can't be read.")
         warn(f"{path}: '{' '.join(issue.lines)[:80]}' is in no cue, and is left out.")
-    for caption in captions:
+    for caption in captions.captions:
         start, end = caption.start_in_milliseconds / 1000, caption.end_in_milliseconds / 1000
         marked = caption.raw_text.replace("< ", "&lt; ")  # no tag opens with a space
         if format == "srt":  # converters leave WebVTT's tags and HTML's entities in, which the parser has escaped

@@ -85,7 +85,9 @@ def _speaker(path: Path, people: list[Person], times: list[float], start: float 
 
     def rank(person: Person) -> tuple[float, float]:
         places = [person[min(person, key=lambda other: abs(times[other] - sampled.times[n]))] for n in pairs]
-        motion = np.array([_mouth_motion(*frames[n : n + 2], place) for n, place in zip(pairs, places, strict=True)])
+        motion = np.array(
+            [_mouth_motion(frames[n], frames[n + 1], place) for n, place in zip(pairs, places, strict=True)]
+        )
         size = float(np.median([face.side for face in person.values()]))
         if not len(motion) or motion.mean() < STILL:
             return 0, size

@@ -23,6 +23,7 @@ STEADY = 6  # degrees within which a head counts as holding still
 SYMMETRIC = 0.55  # a face that correlates less with its mirror image is turned aside, or tilted further
 BLACK = 8  # darker pixels are borders, and say nothing of the light
 WHITE, MOST_GAIN = 160, 8  # a frame whose highlights are darker than this is brightened to it
+SHADOW = 100  # likewise for a face in front of a lamp or a window; low, so as not to lighten dark skin
 
 
 class Face(NamedTuple):
@@ -38,11 +39,11 @@ class Face(NamedTuple):
         return math.hypot(self.x - other.x, self.y - other.y) / self.side
 
 
-def brighten(frames: list[np.ndarray]) -> list[np.ndarray]:
+def brighten(frames: list[np.ndarray], white: float = WHITE) -> list[np.ndarray]:
     """Turn a dim clip up, by one gain for all its frames."""
     values = (frame[::8, ::8].max(2) for frame in frames)
     highlights = max(float(np.percentile(np.append(value[value > BLACK], BLACK), 99)) for value in values)
-    gain = WHITE / max(highlights, WHITE / MOST_GAIN)
+    gain = white / max(highlights, white / MOST_GAIN)
     return [cv2.convertScaleAbs(frame, alpha=gain) for frame in frames] if gain > 1 else frames
 
 
@@ -54,13 +55,17 @@ def search(frame: np.ndarray) -> list[Face]:
     for side in SEARCH_SIDES:
         scale = min(side / min(frame.shape[:2]), 1)
         found = yunet.detect(_shrink(frame, scale))[:MOST_FACES]
-        rough = [Face(*(face.centre / scale), _side(face) / scale) for face in found]
-        for face in (locate(frame, guess) for guess in rough if all(face.distance(guess) > 0.5 for face in faces)):
-            if face and all(other.distance(face) > 0.5 for other in faces):
+        for seen in found:
+            guess = Face(seen.centre[0] / scale, seen.centre[1] / scale, _side(seen) / scale)
+            if _is_new(guess, faces) and (face := locate(frame, guess)) and _is_new(face, faces):
                 faces.append(face)
         if scale == 1 or (faces and min(face.side for face in faces) * scale >= SMALL):
             break
     return sorted(faces, key=lambda face: -face.side)
+
+
+def _is_new(face: Face, known: list[Face]) -> bool:
+    return all(other.distance(face) > 0.5 for other in known)
 
 
 def locate(frame: np.ndarray, guess: Face) -> Face | None:
@@ -104,7 +109,7 @@ def crop(frames: list[np.ndarray], faces: list[Face], zoom: float) -> list[np.nd
         side = max(round(whole / zoom), 1)
         x, y = _rotation(angle) @ (0, CHIN_BIAS * (whole - side)) + (face.x, face.y)
         crops.append(patch(frame, Face(x, y, side, angle), side))
-    return crops
+    return brighten(crops, SHADOW)
 
 
 def patch(frame: np.ndarray, square: Face, size: int) -> np.ndarray:
