@@ -21,11 +21,12 @@ class Weights:
     revision: str
 
 
-def local(path: Path, digest: Digest) -> Weights:
-    """A file or folder, whose revision is its content."""
+def local(path: Path, digest: Digest, suffixes: tuple[str, ...] = ("",)) -> Weights:
+    """A file or folder, whose revision is its content. Of a folder, only the files with these suffixes count."""
     if path.is_file():
         return Weights(path, digest(path))
-    names = [file.relative_to(path) for file in sorted(path.rglob("*")) if file.is_file()]
+    files = (file for file in sorted(path.rglob("*")) if file.name.lower().endswith(suffixes))
+    names = [file.relative_to(path) for file in files if file.is_file()]
     visible = [name for name in names if not any(part.startswith(".") for part in name.parts)]
     return Weights(path, fingerprint({name.as_posix(): digest(path / name) for name in visible}))
 

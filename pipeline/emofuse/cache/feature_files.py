@@ -16,6 +16,7 @@ from emofuse.cache.hdf5 import Features
 from emofuse.corpus.clips import canonical
 from emofuse.corpus.tables import Table, read_table
 from emofuse.errors import UserError
+from emofuse.extractors.spec import CLIP_FILES
 from emofuse.settings.corpus import CorpusSettings
 
 TABLES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -130,7 +131,7 @@ def _hdf5(path: Path) -> FeatureFile:
 
 def _folder(folder: Path, settings: CorpusSettings, patterns: tuple[str, ...]) -> FeatureFile:
     """A file's id is its path in the folder without the suffix."""
-    names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.suffix.lower() in (".npy", ".csv"))
+    names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.suffix.lower() in CLIP_FILES)
     visible = [name for name in names if not any(part.startswith(".") for part in name.parts)]
     if len({name.suffix.lower() for name in visible}) != 1:
         raise UserError(f"{folder} must hold either .npy files or .csv files, one for each id.")
@@ -188,7 +189,8 @@ def _features(table: Table, ids: list[str], settings: CorpusSettings, patterns: 
     return FeatureFile(
         {id: values[steps] for id, steps in _steps(table, ids or [""], keys).items()},
         [table.header[place] for place in numeric],
-        [title or "(no title)" for place, title in enumerate(table.header) if place not in numeric and title != "id"],
+        [title or "(no title)" for place, title in enumerate(table.header) if place not in numeric and title != "id"]
+        + [f"the sheet {name}" for name in table.other_sheets],
     )
 
 

@@ -55,7 +55,7 @@ def survey(
         lines += [f"{cause} ({count:,} clips, masked)" for cause, count in masked.most_common(3)]
     if ignored:
         listed = ", ".join(ignored[:12]) + (f" and {len(ignored) - 12} more" if len(ignored) > 12 else "")
-        lines.append(f"{spec.name}: columns that are not read as features: {listed}")
+        lines.append(f"{spec.name}: not read as features: {listed}")
     if unused := len(file.clips) - len(clips):
         lines.append(f"{spec.name}: {unused:,} ids of {spec.file} are not in the corpus")
     return usable, lines, problems

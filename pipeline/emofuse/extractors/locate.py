@@ -8,7 +8,7 @@ from typing import Any
 
 from emofuse import hub, weights
 from emofuse.errors import UserError, require
-from emofuse.extractors.spec import Spec
+from emofuse.extractors.spec import CLIP_FILES, Spec
 from emofuse.prepare import deepface_models
 from emofuse.provenance import code_version, library_versions
 
@@ -31,7 +31,7 @@ def locate(spec: Spec, root: Path, digest: weights.Digest, revision: str | None 
     if spec.origin == "file":
         if not path.exists():
             raise UserError(f"There is no {path}. extractors.{spec.name}.file is a path from the corpus's folder.")
-        return weights.local(path, digest)
+        return weights.local(path, digest, CLIP_FILES)
     elsewhere = f"or set extractors.{spec.name}.model in params.yaml to where it is."
     if spec.origin == "tfhub":
         require("tensorflow_hub", "tfhub", spec.name)

@@ -7,6 +7,7 @@ from emofuse.settings import Modality
 
 Origin = Literal["none", "hub", "deepface", "tfhub", "glove", "file"]
 Encoder = Literal["linear", "ann", "image", "words"]
+CLIP_FILES = (".npy", ".csv")  # in a folder of features, beside which OpenFace leaves an image for every frame
 
 
 @dataclass(frozen=True)
