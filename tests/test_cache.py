@@ -14,10 +14,10 @@ from hypothesis.extra import numpy as arrays
 import emofuse
 import media
 import standins
-from emofuse import provenance
 from emofuse.cache import jobs
 from emofuse.cache.store import Store
 from emofuse.errors import UserError
+from emofuse.prepare import preparation, transcripts
 from emofuse.stages import extract, ingest, prepare
 from projects import command
 
@@ -106,21 +106,11 @@ def test_a_model_replaced_during_a_run_stores_nothing(shop, monkeypatch):
     assert not list(shop.project.store.glob("entries/xlmr/*/*"))
 
 
-def test_the_code_that_an_extractor_imports_is_in_its_key(tmp_path, monkeypatch):
-    shutil.copytree(provenance.PACKAGE, tmp_path / "copy")
-    monkeypatch.setattr(provenance, "PACKAGE", tmp_path / "copy")
-    version = provenance.code_version.__wrapped__
-    for edited, matters in (
-        ("extractors/video/encoders.py", False),
-        ("extractors/audio/pooling.py", True),
-        ("extractors/int8.py", True),
-        ("extractors/verification.py", False),
-        ("prepare/stop_words.py", False),
-    ):
-        before = version("extractors.audio.whisper")
-        path = tmp_path / "copy" / edited
-        path.write_text(re.sub(r"^([A-Z_, ]+ = )", r"\1edited or ", path.read_text(), flags=re.MULTILINE))
-        assert (version("extractors.audio.whisper") != before) == matters
+def test_preparing_again_with_other_code_extracts_only_what_then_differs(shop, computed, monkeypatch):
+    monkeypatch.setattr(preparation, "code_version", lambda *modules, **options: "edited")
+    assert computed() == NONE
+    monkeypatch.setattr(transcripts, "STOP_WORDS", transcripts.STOP_WORDS | {"gloom"})
+    assert computed() == NONE | {"xlmr": 8}
 
 
 def test_a_moved_folder_loads_no_model_and_gives_the_same_bytes(shop, computed, monkeypatch):

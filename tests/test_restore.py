@@ -14,7 +14,7 @@ from emofuse.errors import UserError
 from emofuse.extractors import int8, proof, records
 from emofuse.extractors.audio import whisper
 from emofuse.files import file_digest
-from emofuse.inference.restore import restore
+from emofuse.inference.restore import precomputed_features, restore
 from emofuse.prepare import transcripts, waveforms
 from projects import ROOT, shell
 
@@ -74,6 +74,34 @@ def test_a_record_names_no_module_and_a_newer_one_is_refused(trained):
     assert record["spec"]["like"] == "dinov2" and "PatchGrid" not in str(record)
     with pytest.raises(UserError, match="newer emofuse"):
         records.migrate(record | {"version": 3})
+
+
+def test_features_from_a_file_supply_a_modality_and_a_saved_model_takes_them_by_name(shop):
+    corpus = shop.folder / "corpus"
+    rows = [{"id": f"c{n:02}", "label": "ab"[n % 2], "speaker": n // 6, "text": "today"} for n in range(36)]
+    media.write_manifest(corpus, rows)
+    table = "".join(f"c{n:02},{1e6 * (n % 2) + n},{n % 5}\n" for n in range(35))
+    (corpus / "aus.csv").write_text("id,big,small\n" + table)
+    shop.set({"video": ["aus"], "audio": [], "extractors.aus": {"modality": "video", "file": "aus.csv"}})
+    assert shop.everything()["video"]["accuracy"] > 0.9
+    assert [row["id"] for row in shop.table("problems") if "not in aus.csv" in row["problem"]] == ["c35"]
+
+    model = emofuse.load_model(shop.project.models)
+    (corpus / "one.csv").write_text("frame,small,big\n1,1,1000001\n")
+    given = [{"aus": [2, 2]}, {"aus": corpus / "one.csv"}, {}]
+    a, b, without = model.predict_many([emofuse.Utterance(text="today", features=features) for features in given])
+    assert (a.label, b.label) == ("a", "b")
+    assert "video" not in without.modalities and "aus: computed elsewhere" in without.problems[0]
+    with pytest.raises(UserError, match=r"shape \(steps, 2\)"):
+        model.predict_many([emofuse.Utterance(features={"aus": [1, 2, 3]})])
+    found = precomputed_features({"aus": shop.features("aus").made_by}, corpus, shop.settings.corpus, ["c01", "c35"])
+    assert found["c01"]["aus"].tolist() == [[1000001, 1]] and not found["c35"]
+
+    setup = (shop.project.index / "setup" / "video.json").read_bytes()
+    (corpus / "aus.csv").write_text("id,big,small\n" + table + "c35,7,7\n")
+    shop.extract()
+    assert (shop.project.index / "setup" / "video.json").read_bytes() != setup
+    assert shop.features("aus")["c35"].tolist() == [[7, 7]]
 
 
 def test_the_manuals_own_extractor_is_listed_cached_by_its_source_and_restored(shop):
