@@ -235,3 +235,9 @@ def test_a_column_under_another_usual_title_is_used(tmp_path, title, field):
     content = f"text,label,{title}\n" + "".join(f"x,joy,{value}\n" for value in values)
     assert [getattr(clip, field) for clip in read(tmp_path, content)] == values
     assert [getattr(clip, field) for clip in read(tmp_path, columns={field: None})] == ["", ""]
+
+
+def test_a_speaker_is_one_person_however_the_name_was_retyped(tmp_path):
+    names = ["01", "01", "1", "1.0", "10", "Ann Lee", "ann_lee"]
+    clips = read(tmp_path, "text,label,speaker\n" + "".join(f"x,joy,{name}\n" for name in names))
+    assert [clip.speaker for clip in clips] == ["01"] * 4 + ["10"] + ["ann lee"] * 2

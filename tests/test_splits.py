@@ -127,3 +127,10 @@ def test_new_test_speakers_are_the_groups_however_few_or_uneven(sizes):
     test = [Clip(f"t{n}", f"c{n % 3}", speaker=speaker, split="test") for n, speaker in enumerate(speakers)]
     rows = splits.assign(labelled_clips(54, split="train") + test, {}, SplitSettings())
     assert len({row.group for row in rows if row.split == "test"}) == len(sizes)
+
+
+def test_a_speaker_who_has_most_of_the_training_clips_is_not_held_out():
+    host = [Clip(f"h{n}", f"c{n % 3}", speaker="host", split="train") for n in range(200)]
+    assert {row.roles for row in splits.assign(host + given_split(), {}, SplitSettings()) if row.speaker == "host"} == {
+        "t"
+    }

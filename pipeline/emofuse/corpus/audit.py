@@ -36,7 +36,7 @@ def label_problems(clips: list[Clip]) -> list[Problem]:
 def _misspellings(counts: Counter[str]) -> dict[str, str]:
     """Labels that look like another spelling of a commoner one."""
     names = [name for name, _ in counts.most_common(limits.CLASSES) if not any(map(str.isdigit, name))]
-    found = {}
+    found: dict[str, str] = {}
     for place, name in enumerate(names):
         for common in names[:place]:
             short, long = sorted((name, common), key=len)

@@ -30,7 +30,8 @@ class Folder:
         self.root = root
         self.settings = settings
         self.feature_files = feature_files
-        self.excluded = {os.path.realpath(root / path) for path in (*excluded, *map(os.path.expanduser, feature_files))}
+        supplied = (root / os.path.expanduser(file) for file in feature_files)
+        self.excluded = {os.path.realpath(path) for path in (*excluded, *supplied)}
         self.watched = {"."}
         self.set_aside: set[str] = set()  # files that a line of `unread` already accounts for
         self.problems: list[Problem] = []

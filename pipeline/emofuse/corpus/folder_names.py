@@ -13,7 +13,10 @@ EMOTION = re.compile(
     r"|calm|contempt|bored(om)?|excite(d|ment)|exc|frustrat(ed|ion)|fru|anxi(ous|ety)|love|amused|sleepy|positive|negative"
 )
 DEGREE = re.compile(r"very|slight(ly)?|low|high|mid|medium|strong(ly)?|weak(ly)?|mild(ly)?|hot|cold|not?|non|fake|real")
-KIND_OF_FILE = re.compile(r"(audio|video|text|clip|wav|transcript).*|mp[34]|flac|txt|.*_splits.*", re.IGNORECASE)
+KIND_OF_FILE = re.compile(
+    r"(audio|video|text|clip|wav|transcript(ion)?)s?([\W_].*|wav|mp3|flash|data|files)?|mp[34]|flac|txt|.*_splits.*",
+    re.IGNORECASE,
+)
 SPLIT_FILLER = re.compile(r"data(set)?|set|split|files?|samples?|clips?|audios?|videos?|wavs?|dir|folder")
 TITLED_SPEAKER = re.compile(r"(speaker|spk|actor|participant)[\d _-].*", re.IGNORECASE)
 NUMBERED_SPEAKER = re.compile(r"(subject|subj|person|user|session|ses|id|[spfm])[ _-]?\d+[fm]?|\d{3,}", re.IGNORECASE)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from emofuse import limits
-from emofuse.corpus.clips import Row
+from emofuse.corpus.clips import UNKNOWN, Row
 from emofuse.corpus.groups import Clips, Groups, by_fields, widest, with_ties
 from emofuse.corpus.related import Ties
 from emofuse.errors import UserError
@@ -20,6 +20,7 @@ from emofuse.settings.corpus import SplitSettings
 TRAIN, DEV, TEST, UNUSED = "t", "d", "s", "-"
 HELD = "h"  # taken from the training clips to serve as dev clips, where the corpus gives none
 SPLIT_ROLES = {"train": TRAIN, "dev": DEV, "test": TEST}
+MOST_HELD = 0.4  # the share of the training clips above which a part is too large to hold out
 BLOCKS = 5  # into which a chain of related clips is cut, where `splits.folds` does not say
 Scheme = Literal["given split", "given folds", "speakers", "dealt"]
 
@@ -114,7 +115,7 @@ def _groups_of_split(clips: Clips, ties: Ties) -> dict[str, str]:
     groups = {id: name for side in (train, dev, test) for id, name in _names(widest(side, ties, BLOCKS), side).items()}
     # However few the new speakers are, an interval over their clips would not cover the next speaker.
     speakers = {clip.speaker for clip in test}
-    if "" not in speakers and speakers.isdisjoint(clip.speaker for clip in train):
+    if speakers.isdisjoint({"", *UNKNOWN, *(clip.speaker for clip in train)}):
         whole = by_fields(test, "speaker", "dialogue")
         groups |= _names(
             with_ties(whole if whole.can_be_split() else by_fields(test, "speaker"), test, ties, BLOCKS), test
@@ -163,5 +164,8 @@ def _hold_out(clips: Clips, choices: list[dict[str, str]], parts: int, turn: int
     for groups in (*choices, {clip.id: clip.id for clip in clips}):
         if (count := len({groups[clip.id] for clip in clips})) >= 3:
             break
-    parts = min(parts, count)
-    return {id for id, part in _deal(clips, groups, parts).items() if part == turn % parts}
+    dealt = _deal(clips, groups, min(parts, count))
+    sizes = Counter(dealt.values())
+    most = max(min(2 / len(sizes), MOST_HELD) * len(clips), min(sizes.values()))
+    small = sorted(part for part, size in sizes.items() if size <= most)
+    return {id for id, part in dealt.items() if part == small[turn % len(small)]}

@@ -93,7 +93,7 @@ def _build(
     clips = read_clips(folder, settings.layout)
     sounds = any(clip.audio or clip.video for clip in clips)
     has = {"video": any(clip.video for clip in clips), "audio": sounds, "text": any(clip.text for clip in clips)}
-    before_hashing([modality for modality in has if has[modality] or supplied[modality]])
+    before_hashing([modality for modality in MODALITIES if has[modality] or supplied[modality]])
     found = index.survey(folder, clips, lambda paths: digest_files(store, root, paths))
     index.write(project.index, found, settings, is_demo(project, settings))
 

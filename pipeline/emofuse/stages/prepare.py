@@ -1,6 +1,5 @@
 """The `prepare` stages: decode every clip into the store, and list which can be used."""
 
-from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -52,15 +51,14 @@ def run(project: Project, settings: Settings, modality: Modality) -> tuple[int, 
     given = [source for source in sources if source.text or source.path]
     notes: dict[Source, dict[str, Any]] = {}
     ready = {source.id: Ready(source.id) for source in sources}
-    counts: Counter[str] = Counter()
+    counts: dict[str, float] = {}
     copied: Sets = []
     if given:
         inputs = inputs_of(project, settings, modality)
         notes, computed = _prepare(inputs, given, settings)
         usable = {source: note for source, note in notes.items() if "length" in note}
         ready |= {source.id: Ready(source.id, note["content"], note["length"]) for source, note in usable.items()}
-        for note in notes.values():
-            counts.update({name: note.get(name, 0) for name in COUNTS})
+        counts = {name: sum(note.get(name, 0) for note in notes.values()) for name in COUNTS}
         if modality != "text":
             decoded = [copies.Decoded(s, note["content"], note["facts"]["seconds"]) for s, note in usable.items()]
             copied, counts["seconds"] = copies.find(inputs, decoded), sum(clip.seconds for clip in decoded)

@@ -5,7 +5,9 @@ Each has `read(folder)`, which returns the clips. It may have `recognises(folder
 """
 
 import os
+import re
 from collections import Counter
+from collections.abc import Collection
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -39,9 +41,7 @@ def read_clips(folder: Folder, layout: str) -> list[Clip]:
     ignored = [column for column, title in folder.settings.columns.items() if title is None and column in GROUPINGS]
     for clip in clips:
         _tidy(clip, ignored)
-    if all(clip.speaker in UNKNOWN for clip in clips):
-        for clip in clips:
-            clip.speaker = ""
+    _merge_speakers(clips, folder)
     clips = _relabel(clips, folder)
     _check(clips, folder, layout)
     if any(clip.split for clip in clips) and any(clip.fold for clip in clips):
@@ -65,12 +65,26 @@ def _wrong_layout(folder: Folder, layout: str) -> UserError:
     return UserError(f"{folder.root} is not in the '{layout}' layout{expects}. {advice}")
 
 
-def _tidy(clip: Clip, ignored: list[str]) -> None:
+def _tidy(clip: Clip, ignored: Collection[str]) -> None:
     """A layout may give numbers and paths where a clip has strings."""
     clip.id, clip.video, clip.audio = str(clip.id), os.fspath(clip.video), os.fspath(clip.audio)
     for field in ("label", *GROUPINGS):
         setattr(clip, field, "" if field in ignored else canonical(str(getattr(clip, field))))
     clip.split = SPLITS.get(clip.split, clip.split)
+
+
+def _merge_speakers(clips: list[Clip], folder: Folder) -> None:
+    """`01`, `1` and `1.0` are one person, as are `ann_lee` and `Ann Lee`: spreadsheets and typists change names so."""
+    counts = Counter(clip.speaker for clip in clips)
+    commonest: dict[str, str] = {}
+    spelling = {}
+    for name, _ in counts.most_common():
+        key = re.sub(r"(?<![\d.])0+(?=\d)|(?<=\d)\.0$", "", re.sub(r"(?<=\w)[ _-]+(?=\w)", " ", name))
+        spelling[name] = "" if counts.keys() <= {"", *UNKNOWN} else commonest.setdefault(key, name)
+    if merged := [f"'{name}' as '{chosen}'" for name, chosen in spelling.items() if chosen not in (name, "")]:
+        folder.read.append(f"speakers {some(merged)}")
+    for clip in clips:
+        clip.speaker = spelling[clip.speaker]
 
 
 def _check(clips: list[Clip], folder: Folder, layout: str) -> None:
