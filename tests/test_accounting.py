@@ -68,7 +68,9 @@ def test_a_misspelt_label_and_identical_files_with_two_labels_are_named(check, t
     shutil.copyfile(tmp_path / "corpus" / "0.wav", tmp_path / "corpus" / "1.wav")
     rows = [row | {"audio": f"{n}.wav"} for n, row in enumerate(LINES[:12])]
     rows[3]["label"] = rows[5]["label"] = "sadnes"
+    rows[6]["label"] = "NA"
     said = check(rows)
+    assert "'na' is read as a class" in said
     assert "'sadnes' is a class of its own beside 'sadness'" in said
     assert "'joy', but its copy '1.wav' is 'sadness'" in said
 

@@ -5,9 +5,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from emofuse import limits
-from emofuse.corpus.clips import Clip, Content, Problem, Row, canonical
-from emofuse.corpus.related import Sets, is_copyable_text, sharing
+from emofuse.corpus.clips import Clip, Content, Problem, Row
+from emofuse.corpus.related import Sets, is_copyable_text, sharing, wording
 
+MISSING = ("na", "n/a", "nan", "null", "?", "-")
 SPARE_WORDS, WORDS_A_SECOND = 4, 8  # the fastest talkers say about six
 SPARE_SECONDS, SPARE_SHARE = 0.5, 0.25  # by which a clip's length may differ from its row's
 
@@ -19,6 +20,8 @@ def label_problems(clips: list[Clip]) -> list[Problem]:
     for clip in clips:
         if not clip.label:
             problem = "no label; predicted, but not trained on or scored"
+        elif clip.label in MISSING:
+            problem = f"'{clip.label}' is read as a class; if it means no label, map it to '' in corpus.labels"
         elif clip.label in likely:
             problem = (
                 f"'{clip.label}' is a class of its own beside '{likely[clip.label]}'; merge them with corpus.labels?"
@@ -55,7 +58,7 @@ def conflicts(rows: Sequence[Row], contents: Mapping[str, Content], copies: Mapp
     def identity(row: Row) -> Hashable:
         content = contents[row.id]
         if not content.digests:
-            return is_copyable_text(row, content) and canonical(content.text)
+            return is_copyable_text(row, content) and wording(content.text)
         files = {"video": content.video, "audio": content.audio}
         return tuple(
             first[m].get(row.id) or (file and (file, content.start or 0, content.end)) for m, file in files.items()

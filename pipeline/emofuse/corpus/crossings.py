@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from emofuse.corpus.clips import Problem, Row, canonical
+from emofuse.corpus.clips import Problem, Row
 from emofuse.corpus.groups import same
-from emofuse.corpus.related import Sets, Ties, sharing
+from emofuse.corpus.related import Sets, Ties, sharing, wording
 from emofuse.corpus.splits import HELD, TEST, TRAIN
 
 Crossings = dict[str, list[str]]  # ids of test clips, by what they share
@@ -21,7 +21,7 @@ CAVEATS = {
 def find(rows: Sequence[Row], ties: Ties, texts: Mapping[str, str]) -> Crossings:
     related = {
         "media": ties["media"],
-        "text": sharing((id, canonical(text)) for id, text in texts.items()),
+        "text": sharing((id, wording(text)) for id, text in texts.items()),
         "speaker": sharing((row.id, row.named_speaker) for row in rows),
         # The dialogues of a given split are often numbered from 0 on each side.
         "dialogue": same([row for row in rows if not row.split], "dialogue"),

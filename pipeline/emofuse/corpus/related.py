@@ -9,6 +9,7 @@ from emofuse.corpus.clips import Content, Row, canonical
 
 STOCK_WORDS = 7  # in a dialogue, a line this short is a stock phrase: "Hi!" alone would chain half of MELD
 ROUNDING = 0.05  # seconds by which neighbouring spans may overlap
+QUOTES = str.maketrans("\u2018\u2019\x92\u201c\u201d", "'''\"\"")
 Id = TypeVar("Id")
 Sets = list[list[str]]  # the ids in each inner list are all related to one another
 Ties = Mapping[str, Sets]  # by kind, strongest first
@@ -23,6 +24,11 @@ def sharing(values: Iterable[tuple[Id, Hashable]]) -> list[list[Id]]:
     return [members for members in ids.values() if len(members) > 1]
 
 
+def wording(text: str) -> str:
+    """The same for two texts that differ only in case, spacing or the style of their quotes."""
+    return canonical(text if text.isascii() else text.translate(QUOTES))
+
+
 def is_copyable_text(row: Row, content: Content) -> bool:
     """Whether another clip with this text is a copy. With media, it would be another take of the sentence."""
     return not content.digests and (not row.dialogue or len(content.text.split()) > STOCK_WORDS)
@@ -30,7 +36,7 @@ def is_copyable_text(row: Row, content: Content) -> bool:
 
 def find(rows: Sequence[Row], contents: Mapping[str, Content], copies: Sets) -> Ties:
     """`copies` are the clips that decode to the same sound or picture."""
-    texts = ((row.id, canonical(contents[row.id].text)) for row in rows if is_copyable_text(row, contents[row.id]))
+    texts = ((row.id, wording(contents[row.id].text)) for row in rows if is_copyable_text(row, contents[row.id]))
     recordings = sharing((row.id, digest) for row in rows for digest in contents[row.id].digests)
     unnamed = {row.id for row in rows if not row.named_speaker and not row.dialogue}
     return {

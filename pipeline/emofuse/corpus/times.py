@@ -1,13 +1,16 @@
 """Times as people write them."""
 
 import re
+import unicodedata
 
 TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?(?:e[+-]?\d\d?)?|[.,]\d+)\s*(?:s|sec|secs|seconds)?")
+# Thousands are unmistakable only where a decimal mark follows them, or a space parts them.
+THOUSANDS = re.compile(r"(?<=\d)(,(?=\d{3}\.\d)|\.(?=\d{3},\d)| (?=\d{3}\b))")
 
 
 def parse_time(cell: str, decimal_comma: bool = False) -> float:
     """Read seconds, `m:s` or `h:m:s`. Raises ValueError with the remedy."""
-    match = TIME.fullmatch(cell.lower())
+    match = TIME.fullmatch(THOUSANDS.sub("", unicodedata.normalize("NFKC", cell)).lower())
     if not match:
         raise ValueError("is not a time. Write seconds (75.5) or a clock time (1:15.5 or 00:01:15,500).")
     if not decimal_comma and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
