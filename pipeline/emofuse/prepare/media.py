@@ -13,11 +13,6 @@ from av.stream import Disposition, Stream
 from emofuse import limits
 from emofuse.errors import AbsentError, UnusableError
 
-# Only self-contained formats: a playlist under any name would make FFmpeg open other files or URLs.
-FORMATS = (
-    "mov,matroska,avi,flv,asf,mpeg,mpegts,mxf,nut,dv,gif,ivf,h264,hevc,m4v,mpegvideo,yuv4mpegpipe,"
-    "wav,w64,aiff,caf,au,nistsphere,flac,ogg,mp3,aac,ac3,amr,wv"
-)
 # Formats whose header states the duration. The rest estimate it, so ending early proves nothing.
 STATES_DURATION = ("mov", "matroska", "flv", "flac")
 # Bare streams, whose duration FFmpeg may work out from the bit rate of their first packets.
@@ -29,7 +24,7 @@ AnyStream = TypeVar("AnyStream", bound=Stream)
 @contextmanager
 def open_media(path: Path) -> Iterator[InputContainer]:
     """Open a local file, and turn every decoding fault inside the block into `UnusableError`."""
-    options = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
+    options = {"format_whitelist": limits.MEDIA_FORMATS, "protocol_whitelist": "file"}
     try:
         _check_header(path)
         with av.open(f"file:{path}", container_options=options, metadata_errors="replace") as media:
