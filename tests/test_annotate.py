@@ -77,6 +77,13 @@ def test_an_empty_speaker_is_unknown_only_beside_named_ones(folder):
     assert [row["speaker"] for row in media.read_csv(folder / "manifest.csv")] == ["", "ann", "unknown"]
 
 
+def test_a_speaker_goes_into_the_column_that_the_pipeline_reads(folder):
+    (folder / "manifest.csv").write_text("video,label,actor\na.mp4,joy,bo\nb.mp4,fear,cy\n")
+    client(folder).post("/api/save", json={"range": RANGE})
+    saved = media.read_csv(folder / "manifest.csv")[-1]
+    assert saved["actor"] == "ann" and "speaker" not in saved
+
+
 def test_a_range_that_the_pipeline_would_refuse_is_not_saved(folder):
     web = client(folder)
     web.post("/api/save", json={"range": RANGE})

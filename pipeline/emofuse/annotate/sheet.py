@@ -6,6 +6,7 @@ import io
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from emofuse.corpus import columns
 from emofuse.corpus.clips import canonical
 from emofuse.corpus.folder import Folder, media_column
 from emofuse.corpus.layouts import manifest
@@ -48,6 +49,7 @@ class Sheet:
                 f"{path} is a workbook, whose formatting an edit would lose. Replace it with manifest.csv (CSV UTF-8)."
             )
         table, content = manifest.open_table(folder, path, titles), path.read_bytes()
+        titles = columns.inferred(table, titles, root)
         numbers, lines = zip(*text_rows(path, read_text(path, settings.encoding), table.delimiter), strict=True)
         newline, mark = "\r\n" if b"\r" in content else "\n", "\ufeff" * content.startswith(codecs.BOM_UTF8)
         return cls(path, settings, titles, list(lines), numbers.index(table.header_row), table.delimiter, newline, mark)
