@@ -26,6 +26,7 @@ stages:
       deps:
         - features/index/${item.modality}.json
         - features/index/setup/${key}.json
+        - features/index/retries/${key}.json
         - features/plan/prepare-${key}.json
       params:
         - ${key}
