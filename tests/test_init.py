@@ -104,6 +104,7 @@ def test_an_upgrade_runs_the_installed_code_and_keeps_added_files(tmp_path, monk
         (project / name).write_text(source)
     record.write_text(json.dumps(json.loads(record.read_text()) | {n: file_digest(project / n) for n in older}))
     (package / "corpus" / "layouts" / "mine.py").write_text("# mine\n")
+    (project / "features" / "index" / "fitting").mkdir(parents=True)  # as version 0.1.0 leaves it
 
     assert installed(project, script(tmp_path), "cache") == "older\n"
     assert "now holds" in installed(project, script(tmp_path), "init", ".")

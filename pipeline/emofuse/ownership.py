@@ -24,7 +24,7 @@ MODELS = {
 # `dvc exp run`, which would delete them before any stage could object.
 FOLDERS = {
     "features/plan": ("*.json",),
-    "features/index": ("*.json", "setup", "retries"),
+    "features/index": ("*.json", "setup", "retries", "fitting"),  # an upgraded project may have the last
     **{f"features/prepared/{kind}": ("*.json",) for kind in ("frames", "waveforms", "transcripts")},
     "features/folds": ("*.json", "fitting"),
     **{f"features/{modality}": ("extractors.json", "*.h5", "*.fitted") for modality in MODALITIES},
