@@ -52,7 +52,7 @@ def survey(
         f"{spec.name}: {kept.sum():,} features for {len(usable.clips):,} of {len(labels):,} clips, from {spec.file}"
     ]
     if masked := Counter(problem.problem for problem in problems if problem.id not in usable.clips):
-        lines += [f"{cause} ({count:,} clips, masked)" for cause, count in masked.most_common(3)]
+        lines += [f"{cause}: {count:,} masked" for cause, count in masked.most_common(3)]
     if ignored:
         listed = ", ".join(ignored[:12]) + (f" and {len(ignored) - 12} more" if len(ignored) > 12 else "")
         lines.append(f"{spec.name}: not read as features: {listed}")
