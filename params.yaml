@@ -4,9 +4,9 @@ layout: manifest    # manifest | meld | ravdess | crema_d | banglaser | class_fo
 video: [dinov2]     # extractors per modality; several are combined; [] leaves the modality out
 audio: [whisper]    # `emofuse extractors` lists them
 text: [xlmr]        # NAME_tuned is a text encoder fine-tuned on the training rows
-fusion: concat      # concat | sum | average | hadamard
+fusion: concat      # concat | sum | average | hadamard | gated | tfn | lmf | mult | your own file's name
 attention: both     # both (six pairs) | forward (AV, AT, VT) | reverse (VA, TA, TV) | none
-seeds: 3            # networks per fold, whose probabilities are averaged
+seeds: 3            # networks per fold, whose answers are averaged; each holds out other dev speakers
 context: none       # the turns of its dialogue that a model reads beside a clip: none | past | both
 baselines: []       # also score these: svm (early fusion), bimodal (text and audio, concatenated)
 precision: auto     # of extraction: auto (the fastest here) | float32 | bfloat16 | float16 | int8
@@ -15,6 +15,8 @@ corpus:
   encoding: utf-8   # of the manifest and .txt files
   columns: {}       # your names for our columns, such as {label: Emotion}; null ignores a column
   labels: {}        # merge or drop labels, such as {calm: neutral, other: null}
+  sheet: null       # the sheet to read, where a workbook has several that hold clips
+  twins: matching   # of MELD's two files for one test clip: matching (the one as long as its row) | plain
   max_failed: 0.25  # stop if more than this share of a modality's files are missing or broken
 
 frames:
@@ -52,9 +54,11 @@ splits:
   dev_share: 0.15   # of the training rows, held out where it gives no dev split
 
 network:
-  probes: true      # start from a linear probe per extractor; false trains the papers' networks alone
+  probes: true      # the networks read each extractor's linear probe; false trains the papers' networks on raw features
   residual: true    # add each query to what it attends to; false is AVaTER's equation 7 alone
   width: 32         # of each modality inside the network
+  steps: 8          # a longer sequence is averaged down to this many time steps (with probes)
+  noise: 1          # added to the probes' output in training, against overfitting; 0 turns it off
   dropout: 0.2
   modality_dropout: 0.15  # the chance that a training clip hides each of its modalities
   extractors: all   # all | best (each modality's best on dev rows, as AVaTER chooses)
@@ -62,10 +66,10 @@ network:
   sizes: light      # of the MNN and the unimodal networks: light | table1 (the MNN paper's)
 
 training:
-  epochs: 12        # at most; the one with the lowest dev loss is kept
-  patience: 3       # stop after this many epochs without a lower one
-  batch: 32         # clips a step; it grows on a large corpus, to keep an epoch to 300 steps
-  learning_rate: 0.0007
+  epochs: 50        # at most; the one with the lowest dev loss is kept
+  patience: 8       # stop after this many epochs without a lower one
+  batch: 64         # clips a step; it grows on a large corpus, to keep an epoch to 300 steps
+  learning_rate: 0.005
   weight_decay: 0.01
 
 report:

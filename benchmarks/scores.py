@@ -5,6 +5,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from emofuse.training.conversations import Conversations
+from emofuse.training.design import designs
+from emofuse.training.loop import Trainer
+from emofuse.training.runner import Runner
 from sklearn.metrics import f1_score
 
 from common import Timed, new_project, read_csv, run, show
@@ -13,11 +17,7 @@ from emofuse.hardware import one_thread
 from emofuse.settings import Settings
 from emofuse.tabular import as_text, percent
 from emofuse.training import scores
-from emofuse.training.conversations import Conversations
 from emofuse.training.corpus import Corpus, Extracted
-from emofuse.training.design import designs
-from emofuse.training.loop import Trainer
-from emofuse.training.runner import Runner
 
 CORPORA = {
     "javanese": ("manifest", "default"),

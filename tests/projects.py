@@ -11,14 +11,19 @@ from ruamel.yaml import YAML
 
 from emofuse import cli
 from emofuse.cache import hdf5
+from emofuse.cache.store import Store
 from emofuse.corpus import splits
 from emofuse.corpus.clips import Clip
+from emofuse.evaluation.scores import Evaluation, Labels
 from emofuse.files import read_json, write_json, write_rows
 from emofuse.project import Project
 from emofuse.settings import MODALITIES, Settings
 from emofuse.settings.corpus import SplitSettings
 from emofuse.stages import extract, ingest, prepare, report, split, train
+from emofuse.training.configs import stage_configs
 from emofuse.training.corpus import Corpus
+from emofuse.training.cross_validation import CrossValidation
+from emofuse.training.fold import Destination
 from media import read_csv
 
 ROOT = Path(__file__).parents[1]
@@ -109,6 +114,17 @@ def feature_corpus(folder, clips, features):
             hdf5.write(folder / modality / f"{name}.h5", [c.id for c in clips], list(map(len, arrays)), rows, made_by)
         write_json(folder / modality / "extractors.json", {"files": {name: [f"{name}.h5"] for name in own}})
     return Corpus(folder)
+
+
+def cross_validate(corpus, stage="fusion", **params):
+    """The rows of each model of a stage. The models are saved beside the features."""
+    configs = stage_configs(stage, Settings().changed({"seeds": 1, "training.epochs": 3} | params), corpus)
+    wanted = {config: Destination(corpus.folder / f"{name}.json", False) for name, config in configs.items()}
+    return [rows for _, rows in CrossValidation(corpus, Store(corpus.folder / "store")).run(wanted)]
+
+
+def score(corpus, predictions):
+    return Evaluation(Labels(corpus.rows, corpus.task), predictions).score
 
 
 def labelled_clips(count, classes=3, speakers=9, **fields):

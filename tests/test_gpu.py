@@ -9,14 +9,11 @@ import transformers
 
 import media
 from emofuse.extractors import registry
-from emofuse.extractors.base import Parts, build
+from emofuse.extractors.base import Parts
+from emofuse.extractors.building import build
 from emofuse.extractors.samples import sample
 from emofuse.hardware import Runtime, detect
-from emofuse.settings import Settings
-from emofuse.training import scores
-from emofuse.training.design import designs
-from emofuse.training.runner import Runner
-from projects import Workshop, feature_corpus, labelled_clips, signal
+from projects import Workshop, cross_validate, feature_corpus, labelled_clips, score, signal
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 CONFIGS = {
@@ -43,7 +40,7 @@ def extractors(folder, name):
 
 
 @pytest.mark.parametrize("name", CONFIGS)
-def test_half_precision_on_the_gpu_agrees_with_the_processor(tmp_path, name):
+def test_half_precision_on_the_gpu_agrees_with_the_cpu(tmp_path, name):
     cpu, gpu = extractors(tmp_path, name)
     assert gpu.runtime.device == "cuda" and "16" in gpu.runtime.precision
     ((_, exact),) = cpu.run([sample(cpu.spec)])
@@ -86,7 +83,7 @@ def test_training_learns_and_repeats_itself(tmp_path, stage):
     corpus = feature_corpus(
         tmp_path, clips, {(m, m): signal(clips, 2, n) for n, m in enumerate(("video", "audio", "text"))}
     )
-    design = designs(stage, Settings(seeds=1, context="both"), corpus).values()
-    first, second = (next(Runner(corpus).run(design)).result.probabilities[0] for _ in range(2))
-    assert scores.weighted_f1(corpus.labels, first) > 0.9
-    assert np.array_equal(first, second)
+    params = {"context": "both", "training.epochs": 30}
+    first, second = (cross_validate(corpus, stage, **params)[0]["network"] for _ in range(2))
+    assert score(corpus, first) > 0.9
+    assert np.array_equal(first.values, second.values)

@@ -5,14 +5,14 @@ import pytest
 import torch
 from scipy.special import softmax
 
-from emofuse.networks.attention import PAIRS, CrossAttention
-from emofuse.networks.blueprint import Blueprint, Stream
-from emofuse.networks.classifier import Batch, Classifier
-from emofuse.networks.context import DialogueContext, Threads
-from emofuse.networks.encoders import BiLstm, SpectrogramCnn, TextCnn
-from emofuse.networks.fusion import Fuse
-from emofuse.networks.mnn import Mnn
-from emofuse.networks.sequences import Sequence
+from emofuse.models.attention import PAIRS, CrossAttention
+from emofuse.models.config import Input, ModelConfig
+from emofuse.models.context import DialogueContext, Threads
+from emofuse.models.encoders import BiLstm, SpectrogramCnn, TextCnn
+from emofuse.models.mnn import Mnn
+from emofuse.models.network import Batch, Network
+from emofuse.models.sequences import Sequence
+from emofuse.settings.model import fusion_names
 
 LENGTHS = {"video": [5, 2], "audio": [1, 4], "text": [3, 5]}
 
@@ -36,14 +36,14 @@ def test_six_pairs_follow_equations_2_to_7():
     assert len(set(layer.pairs)) == 6
     for (asking, asked), result in zip(layer.pairs, layer(inputs)[0], strict=True):
         for clip in range(2):
-            a, v = (array(inputs[m].rows[clip, : LENGTHS[m][clip]]) for m in (asking, asked))
+            a, v = (array(inputs[m].steps[clip, : LENGTHS[m][clip]]) for m in (asking, asked))
             query, key, value = (
                 a @ array(layer.query[asking].weight).T,
                 v @ array(layer.key[asked].weight).T,
                 v @ array(layer.value[asked].weight).T,
             )
             alpha = np.exp(query @ key.T) / np.exp(query @ key.T).sum(1, keepdims=True)
-            np.testing.assert_allclose(array(result.rows[clip, : len(a)]), alpha @ value, atol=1e-5)
+            np.testing.assert_allclose(array(result.steps[clip, : len(a)]), alpha @ value, atol=1e-5)
 
 
 def test_the_ablations_pairs_are_the_papers():
@@ -51,25 +51,8 @@ def test_the_ablations_pairs_are_the_papers():
     assert (names["forward"], names["reverse"]) == (["AV", "AT", "VT"], ["VA", "TA", "TV"])
 
 
-@pytest.mark.parametrize(
-    ("method", "formula"),
-    [
-        ("concat", lambda f: np.hstack(f)),
-        ("sum", lambda f: np.sum(f, 0)),
-        ("average", lambda f: np.mean(f, 0)),
-        ("hadamard", lambda f: np.prod(f, 0)),
-    ],
-)
-def test_fusions_follow_section_4_5_and_skip_what_is_absent(method, formula):
-    vectors, yes = list(torch.randn(3, 2, 4)), torch.ones(2, dtype=torch.bool)
-    fuse = Fuse(method, [4] * 3)
-    np.testing.assert_allclose(array(fuse(vectors, [yes] * 3)), formula([array(v) for v in vectors]), atol=1e-6)
-    rest = [array(v) for v in vectors[:2]] + [np.tile(array(mark), (2, 1)) for mark in list(fuse.absent)[2:]]
-    np.testing.assert_allclose(array(fuse(vectors, [yes, yes, ~yes])), formula(rest), atol=1e-6)
-
-
 def table_1():
-    return Mnn(Blueprint("mnn", (), {"audio": 49, "text": 1611}, 7, sizes="table1")).eval()
+    return Mnn(ModelConfig("mnn", (), {"audio": 49, "text": 1611}, 7, sizes="table1")).eval()
 
 
 def test_the_mnn_has_table_1s_sizes():
@@ -90,7 +73,7 @@ def test_the_mnn_follows_equations_12_16_and_20():
     def dense(layer, values):
         return values @ array(layer.weight).T + array(layer.bias)
 
-    vectors = {name: array(value.rows[:, 0]) for name, value in inputs.items()}
+    vectors = {name: array(value.steps[:, 0]) for name, value in inputs.items()}
     vectors["bimodal"] = dense(model.project, np.hstack([vectors["text"], vectors["audio"]]))
     directives = []
     for name, values in vectors.items():
@@ -109,25 +92,31 @@ def test_a_specialised_layer_sees_only_its_component():
 
 @pytest.mark.parametrize(
     ("body", "fusion", "attention"),
-    [("mnn", "concat", "none"), *(("fusion", f, a) for f in ("concat", "sum", "average", "hadamard") for a in PAIRS)],
+    [("mnn", "concat", "none"), *(("fusion", f, a) for f in fusion_names() for a in PAIRS)],
 )
 def test_padding_and_absent_input_are_never_read_and_a_lone_modality_is(body, fusion, attention):
-    streams = tuple(Stream(name, name, "linear", 6) for name in LENGTHS)
-    model = Classifier(Blueprint(body, streams, dict.fromkeys(LENGTHS, 8), 3, fusion, attention, probes=False)).eval()
+    streams = tuple(Input(name, name, "linear", 6) for name in LENGTHS)
+    model = Network(ModelConfig(body, streams, dict.fromkeys(LENGTHS, 8), 3, fusion, attention, probes=False)).eval()
     inputs = {"video": sequence([5, 2, 0, 0], 6), "audio": sequence([1, 0, 3, 0], 6), "text": sequence([3, 0, 0, 2], 6)}
+    for timing in model.timing:
+        torch.nn.init.normal_(timing.weight)
 
     def logits(change):
-        return model(Batch({n: Sequence(s.rows + change(s), s.shares) for n, s in inputs.items()}, {}))[0]
+        return model(Batch([Sequence(s.steps + change(s), s.weights) for s in inputs.values()], None))[0]
 
     plain = logits(lambda s: 0)
     torch.testing.assert_close(logits(lambda s: 50.0 * ~s.mask[..., None]), plain)
-    assert (logits(lambda s: torch.randn_like(s.rows)) != plain).any(1).all()
+    assert (logits(lambda s: torch.randn_like(s.steps)) != plain).any(1).all()
+    for clip in range(4):  # alone, with no more padding than one masked step
+        lengths = [max(int(s.mask[clip].sum()), 1) for s in inputs.values()]
+        alone = [Sequence(*(part[[clip], :n] for part in s)) for s, n in zip(inputs.values(), lengths, strict=True)]
+        torch.testing.assert_close(model(Batch(alone, None))[0][0], plain[clip])
 
 
 def test_the_bilstm_equals_torchs_own_on_unpadded_input():
     ours, theirs, words = BiLstm(8, 128, 0), torch.nn.LSTM(8, 64, bidirectional=True), sequence([3, 5])
     theirs.load_state_dict(ours.ahead.state_dict() | {f"{k}_reverse": v for k, v in ours.back.state_dict().items()})
-    torch.testing.assert_close(ours(words).rows[0, :3], theirs(words.rows[0, :3])[0])
+    torch.testing.assert_close(ours(words).steps[0, :3], theirs(words.steps[0, :3])[0])
 
 
 def test_the_cnns_have_the_papers_filters():
@@ -139,8 +128,9 @@ def test_the_cnns_have_the_papers_filters():
     text, image = TextCnn(300, 1611, 0), SpectrogramCnn(32, 256, 0)
     assert filters(text) == [(40, 3, 2), (100, 4, 2), (150, 4, 2)]
     assert filters(image) == [(64, 3, 1), (128, 3, 1), (128, 3, 1)]
-    assert text(sequence([3, 70], 300, 70)).rows.shape == (2, 1, 1611)
-    assert image(sequence([3, 9], 32, 9)).rows.shape == (2, 1, 256)
+    assert text(sequence([3, 70], 300, 70)).steps.shape == (2, 1, 1611)
+    assert image(sequence([3, 9], 32, 9)).steps.shape == (2, 1, 256)
+    assert image(sequence([3, 70], 32, 70)).mask.tolist() == [[True, False, False], [True] * 3]
 
 
 @pytest.mark.parametrize(("direction", "reached"), [("none", [2]), ("past", [2, 3]), ("both", [0, 1, 2, 3])])

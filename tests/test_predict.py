@@ -10,7 +10,7 @@ import pytest
 import emofuse
 import media
 from emofuse.files import read_json
-from emofuse.training.results import read_all
+from emofuse.training.predictions import read_all
 from projects import ROOT, command
 
 
@@ -25,9 +25,7 @@ def test_predict_equals_the_same_model_on_cached_features(shop, network):
     shop.set({"frames.count": 2, "waveforms.gating": 1})
     shutil.rmtree(shop.project.store)
     prediction = emofuse.load_model(copy / network).predict(shop.folder / "corpus" / rows[5]["video"], rows[5]["text"])
-    assert list(prediction.probabilities.values()) == pytest.approx(
-        results[network].probabilities[:, -1].mean(0), abs=1e-4
-    )
+    assert list(prediction.probabilities.values()) == pytest.approx(results[network].values[:, -1].mean(0), abs=1e-4)
     assert prediction.modalities == {m: shop.table("unlabelled")[0][m] for m in ("video", "audio", "text")}
 
 

@@ -46,5 +46,5 @@ def test_a_papers_recipe_runs_end_to_end_on_stand_in_weights(shop, monkeypatch, 
     assert command(monkeypatch, shop.folder, "recipe", name) is None
     shop.settings = load(shop.project.params)
     metrics = shop.set({"seeds": 1, "splits.folds": 2, "training.epochs": 12, "training.batch": 4}).everything()
-    assert list(metrics) == ["fusion", "mnn", *models, "majority"]
+    assert list(metrics) == ["fusion", "network", "late", "mnn", *models, "majority"]
     assert metrics["fusion"]["accuracy"] > 0.5

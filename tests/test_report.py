@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from sklearn import metrics
 
 import media
 from emofuse import tabular
+from projects import command, shell
 
 NASTY = "<script>window.hacked=1</script><img src=x onerror=window.hacked=1> আমি ভালো"
 
@@ -10,13 +13,14 @@ NASTY = "<script>window.hacked=1</script><img src=x onerror=window.hacked=1> আ
 def test_metrics_and_classes_agree_with_scikit_learn_on_the_predictions(trained):
     rows = trained.table("predictions")
     truth = [row["label"] for row in rows]
-    assert list(trained.metrics()) == ["fusion", "mnn", "video", "audio", "text", "majority"]
+    assert list(trained.metrics()) == ["fusion", "network", "late", "mnn", "video", "audio", "text", "majority"]
     for model, scores in trained.metrics().items():
         answers = [row[model] for row in rows]
         expected = {
             "weighted_f1": metrics.f1_score(truth, answers, average="weighted"),
             "macro_f1": metrics.f1_score(truth, answers, average="macro"),
             "accuracy": metrics.accuracy_score(truth, answers),
+            "uar": metrics.balanced_accuracy_score(truth, answers),
             "clips": 24,
         }
         assert scores == pytest.approx(expected, abs=1e-4)
@@ -80,3 +84,46 @@ def test_markdown_and_latex_are_escaped():
     assert tabular.as_markdown(["a"], [["x|<b>"]]).splitlines()[2] == r"| x\|\<b\> |"
     assert r"50\% a\_b \textbackslash{}x \\" in tabular.as_latex(["a"], [[r"50% a_b \x"]])
     assert tabular.unguard(tabular.guard("'=x")) == "'=x"
+
+
+def test_what_the_folds_cannot_keep_apart_stands_beside_the_score(shop, capsys):
+    rows = media.read_csv(shop.folder / "corpus" / "manifest.csv")
+    media.write_manifest(shop.folder / "corpus", [{key: row[key] for key in ("id", "video", "label")} for row in rows])
+    shop.everything()
+    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith(("fusion  ", "Fusion "))]
+    assert len(lines) == 2 and all("speakers may overlap" in line for line in lines)
+    assert all("speakers may overlap" in row["caveats"] for row in shop.table("scores"))
+    assert re.search("<h1.*speakers may overlap", (shop.project.reports / "index.html").read_text("utf-8"))
+
+
+def test_one_test_speaker_gets_no_interval_and_repeats_get_a_score_without_them(shop, capsys):
+    rows = media.read_csv(shop.folder / "corpus" / "manifest.csv")
+    for row in rows:
+        row["split"] = "test" if row["speaker"] == "s3" else "train"
+    rows[-1] |= {"text": rows[0]["text"]}
+    media.write_manifest(shop.folder / "corpus", rows)
+    shop.set({"video": [], "audio": []}).everything()
+    fusion, printed = shop.table("scores")[0], capsys.readouterr().out
+    assert fusion["low"] == "" and "no interval" in fusion["caveats"] and "no interval" in printed
+    fresh = [row for row in shop.table("predictions") if row["id"] != rows[-1]["id"]]
+    expected = metrics.f1_score([row["label"] for row in fresh], [row["fusion"] for row in fresh], average="weighted")
+    assert float(fusion["without_repeats"]) == pytest.approx(expected, abs=1e-5)
+    assert "On the 5 test clips that repeat no training clip" in printed
+    assert printed.count("networks trained") == 2, "the lone modality's model is trained once, beside the MNN"
+    assert shop.metrics()["text"] == shop.metrics()["fusion"]
+
+
+@pytest.mark.parametrize(("column", "value", "named"), [("label", "joy", "labels"), ("text", "new", "text inputs")])
+def test_diff_says_first_when_the_corpus_changed(shop, monkeypatch, capsys, column, value, named):
+    shop.set({"video": [], "audio": []}).everything()
+    for words in (["init"], ["add", "params.yaml", "reports"], ["commit", "--message", "Base"]):
+        shell(shop.folder, "git", *words)
+    capsys.readouterr()
+    assert command(monkeypatch, shop.folder, "diff", "HEAD") is None
+    assert capsys.readouterr().out.startswith("### Weighted F1")
+    rows = media.read_csv(shop.folder / "corpus" / "manifest.csv")
+    media.write_manifest(shop.folder / "corpus", [rows[0] | {column: value}, *rows[1:]])
+    shop.everything()
+    capsys.readouterr()
+    command(monkeypatch, shop.folder, "diff", "HEAD")
+    assert re.match(f".*not comparable: their {named}", capsys.readouterr().out)

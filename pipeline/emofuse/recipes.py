@@ -21,6 +21,7 @@ AS_PUBLISHED = {
     "network.width": 128,
     "training.epochs": 40,
     "training.patience": 5,
+    "training.batch": 32,
     "training.learning_rate": 0.001,
 }
 

@@ -61,11 +61,15 @@ def as_markdown(header: Cells, rows: Iterable[Cells], left: int = 1) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+def latex_text(text: object) -> str:
+    return re.sub(r"[\\~^±<>|&%$#_{}]", lambda found: LATEX.get(found[0], f"\\{found[0]}"), printable(text))
+
+
 def as_latex(header: Cells, rows: Iterable[Cells], left: int = 1) -> str:
     """A tabular that needs the booktabs package."""
 
     def line(row: Cells) -> str:
-        cells = (re.sub(r"[\\~^±<>|&%$#_{}]", lambda m: LATEX.get(m[0], f"\\{m[0]}"), printable(cell)) for cell in row)
+        cells = map(latex_text, row)
         return " & ".join(f"{{}}{cell}" if cell.startswith(("[", "*")) else cell for cell in cells) + r" \\"
 
     opening = rf"\begin{{tabular}}{{{'l' * left}{'r' * (len(header) - left)}}}"

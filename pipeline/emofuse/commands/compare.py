@@ -4,17 +4,17 @@ import csv
 import io
 from argparse import Namespace
 
-import numpy as np
-
+from emofuse.corpus.clips import Row
+from emofuse.corpus.splits import TEST
 from emofuse.errors import UserError
+from emofuse.evaluation.scores import Evaluation, Labels
 from emofuse.experiments.revisions import read_output
 from emofuse.progress import say
 from emofuse.project import Project
-from emofuse.reporting import statistics
-from emofuse.reporting.evaluation import Difference
-from emofuse.reporting.outputs import ORDER
-from emofuse.tabular import as_text, percent
-from emofuse.training import scores
+from emofuse.reporting.verdict import ORDER, caution, test_cells
+from emofuse.tabular import as_text
+from emofuse.tasks import Classification
+from emofuse.training.predictions import Predictions
 
 
 def run(arguments: Namespace) -> None:
@@ -25,33 +25,31 @@ def run(arguments: Namespace) -> None:
     first, second = ({(row["id"], row["label"]) for row in rows} for rows in (base, other))
     if first != second:
         raise UserError(
-            f"{names[0]} and {names[1]} were scored on different test rows "
-            f"({len(first):,} and {len(second):,}, of which "
-            f"{len(first & second):,} agree in id and label), so they can't be "
-            "paired. Run both on the same corpus and split."
+            f"{names[0]} and {names[1]} were scored on different test rows ({len(first):,} and {len(second):,}, of "
+            f"which {len(first & second):,} agree in id and label), so they can't be paired. Run both on the same "
+            "corpus and split."
         )
     models = [model for model in ORDER if model in base[0] and model in other[0] and model != "majority"]
-    classes = {label: n for n, label in enumerate(sorted({row[c] for row in base + other for c in ("label", *models)}))}
-    groups = np.unique([row["group"] for row in base], return_inverse=True)[1]
+    task = Classification.of([row[column] for row in base + other for column in ("label", *models)])
+    labels = Labels([Row(row["id"], row["label"], "", "", 0, "", row["group"], TEST) for row in base], task)
 
-    def tallies(rows: list[dict[str, str]], model: str) -> np.ndarray:
-        truth, answers = (np.array([classes[row[column]] for row in rows]) for column in ("label", model))
-        return scores.tally(truth, answers, len(classes), groups)
+    def evaluation(rows: list[dict[str, str]], model: str) -> Evaluation:
+        return Evaluation(labels, Predictions.untrained(task.targets([row[model] for row in rows])[None]))
 
-    pairs = {model: (tallies(base, model), tallies(other, model)) for model in models}
-    changes = [Difference.between(after, before) for before, after in pairs.values()]
+    pairs = {model: (evaluation(base, model), evaluation(other, model)) for model in models}
+    tests, form = labels.tests([after.gain_over(before) for before, after in pairs.values()]), labels.form
     rows = [
         [
             model,
-            *(percent(float(scores.weighted(side.sum(0)))) for side in pairs[model]),
-            *change.cells(p),
-            "real" if p < statistics.LEVEL else "could be chance",
+            *(form.shown(side.score) for side in pairs[model]),
+            *test_cells(test, form),
+            "real" if test.significant else "could be chance",
         ]
-        for model, change, p in zip(models, changes, statistics.holm([change.p for change in changes]), strict=True)
+        for model, test in zip(models, tests, strict=True)
     ]
     synthetic = "synthetic " * ('"synthetic"' in read_output(project, names[1], "reports/metrics.json"))
     say(
-        f"Weighted F1 in percent on {len(base):,} {synthetic}clips in "
-        f"{groups.max() + 1:,} groups. p has Holm's correction."
+        f"Weighted F1 in percent on {len(base):,} {synthetic}clips in {labels.groups.max() + 1:,} groups. "
+        f"p and the intervals have Holm's correction.{caution(labels.caveats)}"
     )
     say(as_text(["model", *names, "change", "95% interval", "p", ""], rows))

@@ -11,6 +11,7 @@ from emofuse.errors import UserError
 from emofuse.experiments.revisions import commit_of, committed
 from emofuse.progress import say
 from emofuse.project import Project
+from emofuse.reporting import identity
 from emofuse.tabular import as_markdown, percent
 
 
@@ -20,6 +21,9 @@ def run(arguments: Namespace) -> None:
     commit = commit_of(project, base)
     before = json.loads(committed(project, commit, "reports/metrics.json") or "{}")
     synthetic = any(scores.get("synthetic") for scores in (*before.values(), *after.values()))
+    changes = _incomparable(project, commit, before, after)
+    if changes:
+        say(f"**The two runs are not comparable: their {' and '.join(changes)} differ.**\n")
 
     rows, worse = [], []
     for model in after | before:
@@ -28,7 +32,13 @@ def run(arguments: Namespace) -> None:
         if change is not None and change < -arguments.margin and model != "majority":
             worse.append(model)
         rows.append(
-            [model, percent(old), percent(new), percent(change, signed=True), "regression" if model in worse else ""]
+            [
+                model,
+                percent(old),
+                percent(new),
+                "" if changes else percent(change, True),
+                "regression" * (model in worse),
+            ]
         )
     say(
         "### Weighted "
@@ -58,6 +68,18 @@ def run(arguments: Namespace) -> None:
     )
     if worse:
         raise UserError(f"Weighted F1 fell by more than {arguments.margin} for: {', '.join(worse)}.")
+
+
+def _incomparable(project: Project, commit: str, before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    """What differs between the corpora that the two runs were scored on."""
+    if not before:
+        return []
+    if any(before["fusion"].get(key) != after["fusion"].get(key) for key in ("clips", "synthetic")):
+        return ["clips"]
+    if not (digests := committed(project, commit, "reports/test_set.json")):
+        say("The base has no reports/test_set.json, so it may have been scored on other clips or labels.\n")
+        return []
+    return identity.differences(json.loads(digests), index.read(project.reports / "test_set.json"))
 
 
 def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, str]:

@@ -3,24 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+
+import numpy as np
 
 from emofuse.cache.store import Store
 from emofuse.corpus import index
 from emofuse.errors import UserError
+from emofuse.evaluation.scores import Evaluation, Labels
 from emofuse.experiments.scratch import scratch
 from emofuse.extractors import registry
-from emofuse.files import file_digest, fingerprint
+from emofuse.files import fingerprint
+from emofuse.models.config import TrainingConfig
 from emofuse.progress import say
 from emofuse.project import Project
 from emofuse.provenance import code_version, library_versions
-from emofuse.reporting.evaluation import Evaluation, Truth
+from emofuse.reporting.corpus_facts import CorpusFacts
 from emofuse.settings import MODALITIES, Modality, Settings, load
 from emofuse.stages import extract, ingest, prepare, split
+from emofuse.training.configs import training_config
 from emofuse.training.corpus import Corpus
-from emofuse.training.design import Design, designs
-from emofuse.training.results import Result
-from emofuse.training.runner import Runner
+from emofuse.training.cross_validation import CrossValidation, Rows
+from emofuse.training.predictions import Predictions
 
 GROUP = "ablations"
 FEATURE_PARAMS = {
@@ -83,39 +86,52 @@ def _features(project: Project, variants: list[Settings]) -> Iterator[Corpus]:
         yield Corpus(aside.features)
 
 
-def run(project: Project, variants: list[Settings], stage: str) -> list[Evaluation]:
-    """Each variant's result is kept in the store as it finishes, so an interrupted ablation resumes."""
+def run(project: Project, variants: list[Settings], mnn: bool) -> tuple[list[dict[str, Evaluation]], list[str]]:
+    """Each variant's rows, and the caveats on their scores. The store keeps each, so an ablation can resume."""
     sharing = defaultdict(list)
     for number, settings in enumerate(variants):
         sharing[_feature_params(settings)].append(number)
-    evaluations: dict[int, Evaluation] = {}
+    evaluations, caveats = {}, []
     for numbers in sharing.values():
         with _features(project, [variants[number] for number in numbers]) as corpus:
-            wanted = {number: _design(stage, variants[number], corpus) for number in numbers}
-            results, truth = (
-                _train(Store(project.store), corpus, list(wanted.values())),
-                Truth(corpus.rows, corpus.classes),
+            configs = {number: _config("mnn" if mnn else "fusion", variants[number], corpus) for number in numbers}
+            trained, labels = (
+                _train(Store(project.store), corpus, list(configs.values())),
+                Labels(corpus.rows, corpus.task),
             )
-            evaluations |= {number: Evaluation(truth, results[design]) for number, design in wanted.items()}
-    return [evaluations[number] for number in range(len(variants))]
+            caveats += CorpusFacts(corpus.folder).caveats + labels.caveats
+        for number, own in configs.items():
+            rows = {"mnn": trained[own]["network"], "late": trained[own]["late"]} if mnn else trained[own]
+            evaluations[number] = {name: Evaluation(labels, predictions) for name, predictions in rows.items()}
+    return [evaluations[number] for number in range(len(variants))], list(dict.fromkeys(caveats))
 
 
-def _design(stage: str, settings: Settings, corpus: Corpus) -> Design:
-    names = tuple(name for modality in MODALITIES for name in settings.names(modality) if name in corpus.extracted)
+def _config(body: str, settings: Settings, corpus: Corpus) -> TrainingConfig:
+    names = [name for modality in MODALITIES for name in settings.names(modality) if name in corpus.extracted]
     if not names:
-        raise UserError("One of the rows leaves no modality that the corpus has.")
-    return replace(designs(stage, settings, corpus)[stage], extractors=names)
+        raise UserError("One of the variants leaves no modality that the corpus has.")
+    return training_config(body, names, settings, corpus)
 
 
-def _train(store: Store, corpus: Corpus, wanted: list[Design]) -> dict[Design, Result]:
-    digests = {name: [file_digest(path) for path in extracted.paths] for name, extracted in corpus.extracted.items()}
-    shared = fingerprint(corpus.rows, code_version("training.runner"), library_versions("torch", "numpy", "scipy"))
-    keys = {
-        design: fingerprint(shared, repr(design), [digests[name] for name in design.extractors]) for design in wanted
-    }
-    results = {design: Result.of(entry[0]) for design, key in keys.items() if (entry := store.get(GROUP, key))}
-    say(f"rows: {len(keys) - len(results)} to train, {len(results)} reused")
-    for outcome in Runner(corpus).run([design for design in keys if design not in results]):
-        store.put(GROUP, keys[outcome.design], outcome.result.arrays())
-        results[outcome.design] = outcome.result
-    return results
+def _train(store: Store, corpus: Corpus, configs: list[TrainingConfig]) -> dict[TrainingConfig, Rows]:
+    validation = CrossValidation(corpus, store)
+    digests = {name: list(map(validation.digest, extracted.paths)) for name, extracted in corpus.extracted.items()}
+    code = code_version("training.cross_validation")
+    shared = fingerprint(corpus.rows, corpus.task.record(), code, library_versions("torch", "numpy", "scipy"))
+    keys = {own: fingerprint(shared, repr(own), [digests[name] for name in own.extractors]) for own in configs}
+    trained = {own: _unpack(entry[0]) for own, key in keys.items() if (entry := store.get(GROUP, key))}
+    say(f"variants: {len(keys) - len(trained)} to train, {len(trained)} reused")
+    for own, rows in validation.run({own: None for own in keys if own not in trained}):
+        store.put(
+            GROUP, keys[own], {f"{row}/{name}": array for row in rows for name, array in rows[row].arrays().items()}
+        )
+        trained[own] = rows
+    return trained
+
+
+def _unpack(arrays: dict[str, np.ndarray]) -> Rows:
+    rows: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    for key, array in arrays.items():
+        row, _, name = key.partition("/")
+        rows[row][name] = array
+    return {row: Predictions.of(own) for row, own in rows.items()}

@@ -1,68 +1,88 @@
 """An ablation's table."""
 
-import shlex
+from dataclasses import dataclass
 from typing import Any
 
-from emofuse.experiments.variants import Changes, Variant, written
-from emofuse.reporting import statistics
-from emofuse.reporting.evaluation import Difference, Evaluation
-from emofuse.tabular import percent
+import numpy as np
 
-OPEN_SECTIONS = ("extractors.", "corpus.columns.", "corpus.labels.")  # DVC adds a new key only after ++
-
-
-def command(changes: Changes) -> str:
-    options = (
-        f"-S {shlex.quote(('++' if name.startswith(OPEN_SECTIONS) else '') + f'{name}={written(value)}')}"
-        for name, value in changes.items()
-    )
-    return " ".join(["dvc exp run --temp", *options])
+from emofuse.evaluation.scores import Evaluation
+from emofuse.evaluation.statistics import Test
+from emofuse.experiments.variants import Variant
+from emofuse.reporting.verdict import by_seed, test_cells
+from emofuse.training.predictions import Predictions
 
 
-def rank(variants: list[Variant], evaluations: list[Evaluation], shared: Changes) -> list[dict[str, Any]]:
-    """Rows in order of dev score. One that was scored on other test rows than its base gets no test."""
+@dataclass
+class Ranked:
+    """`model` is the row that is compared, and `beside` has the variant's other rows."""
+
+    variant: Variant
+    base: Variant
+    model: Evaluation
+    beside: dict[str, Evaluation]
+    test: Test | None = None
+
+    def record(self) -> dict[str, Any]:
+        against = dict(zip(("gain", "gain_low", "gain_high", "p"), self.test or [None] * 4, strict=True))
+        identity = {"setting": self.variant.name, "base": self.base.name, "clips": len(self.model.labels.rows)}
+        return identity | self.model.details | against | {name: row.score for name, row in self.beside.items()}
+
+
+def _scored(model: Evaluation) -> list[object]:
+    return [
+        model.labels.task.outputs,
+        model.labels.metric,
+        [(row.id, row.label, row.group) for row in model.labels.rows],
+    ]
+
+
+def rank(variants: list[Variant], rows: list[dict[str, Evaluation]], compared: str) -> list[Ranked]:
+    """In order of dev score. A variant that was scored on other test clips than its base gets no test."""
     bases = [next(n for n, other in enumerate(variants) if other.settings == variant.base) for variant in variants]
-    scored = [[(row.id, row.label, row.group) for row in evaluation.truth.rows] for evaluation in evaluations]
-    tests = {
-        number: Difference.between(evaluations[number].tallies, evaluations[base].tallies)
-        for number, base in enumerate(bases)
-        if number != base
-        and scored[number] == scored[base]
-        and evaluations[number].truth.classes == evaluations[base].truth.classes
-    }
-    corrected = dict(zip(tests, statistics.holm([test.p for test in tests.values()]), strict=True))
-    rows: list[dict[str, Any]] = []
-    for number, (variant, evaluation) in enumerate(zip(variants, evaluations, strict=True)):
-        test = tests.get(number)
-        against = {
-            "gain": test and test.gain,
-            "gain_low": test and test.low,
-            "gain_high": test and test.high,
-            "p": corrected.get(number),
-        }
-        identity = {"setting": variant.name, "base": variants[bases[number]].name, "clips": len(scored[number])}
-        rows.append(identity | evaluation.details | against | {"command": command(shared | variant.changes)})
-    return sorted(rows, key=lambda row: -row["dev_weighted_f1"])
+    ranked = [
+        Ranked(variant, variants[base], own[compared], {name: row for name, row in own.items() if name != compared})
+        for variant, base, own in zip(variants, bases, rows, strict=True)
+    ]
+    pairs = [(one, ranked[base].model) for one, base in zip(ranked, bases, strict=True) if one is not ranked[base]]
+    pairs = [(one, base) for one, base in pairs if _scored(one.model) == _scored(base)]
+    tests = ranked[0].model.labels.tests([one.model.gain_over(base) for one, base in pairs])
+    for (one, _), test in zip(pairs, tests, strict=True):
+        one.test = test
+    return sorted(ranked, key=lambda one: -one.model.labels.form.sign * (one.model.dev_score() or 0))
 
 
-def shown(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[str]]]:
+def choose_in_each_fold(ranked: list[Ranked]) -> tuple[Evaluation, list[str]] | None:
+    """The score of "take the best variant", with the choices: each fold's dev clips choose for its test clips.
+
+    The table's winner has a score that is too high, because one fold's dev clips are another's test clips.
+    None unless all variants are cross-validated in the same folds.
+    """
+    labels = ranked[0].model.labels
+    folds = np.array([row.roles.find("s") for row in labels.all_rows])
+    alike = all(
+        _scored(one.model) == _scored(ranked[0].model) and one.model.labels.all_rows == labels.all_rows
+        for one in ranked
+    )
+    if not alike or len(ranked) < 2 or folds.max() < 1:
+        return None
+    values, names = np.zeros_like(ranked[0].model.predictions.values[0]), []
+    candidates = sorted(
+        ranked, key=lambda one: (one.test is not None, one.variant.name)
+    )  # so that no rank breaks a tie
+    for fold in range(folds.max() + 1):
+        best = max(candidates, key=lambda one: labels.form.sign * (one.model.dev_score(fold) or 0))
+        values[folds == fold] = best.model.predictions.values[:, folds == fold].mean(0)
+        names.append(best.variant.name)
+    return Evaluation(labels, Predictions.untrained(values[None])), names
+
+
+def shown(ranked: list[Ranked]) -> tuple[list[str], list[list[str]]]:
     cells = []
-    for row in rows:
-        seeds = percent(row["seed_mean"]) + (
-            f" ± {percent(row['seed_spread'])}" if row["seed_spread"] is not None else ""
+    for one in ranked:
+        model, form = one.model, one.model.labels.form
+        test = (
+            test_cells(one.test, form) if one.test else ["base" if one.base is one.variant else "other clips", "", ""]
         )
-        if row["p"] is None:
-            test = ["base" if row["base"] == row["setting"] else "other rows", "", ""]
-        else:
-            test = Difference(row["gain"], row["gain_low"], row["gain_high"], row["p"]).cells(row["p"])
-        cells.append(
-            [
-                row["setting"],
-                percent(row["dev_weighted_f1"]),
-                percent(row["weighted_f1"]),
-                f"{percent(row['low'])} to {percent(row['high'])}",
-                seeds,
-                *test,
-            ]
-        )
-    return ["setting", "dev", "test", "95% interval", "by seed", "gain", "its interval", "p"], cells
+        scores = [form.shown(model.dev_score()), form.shown(model.score), form.span(*model.interval), by_seed(model)]
+        cells.append([one.variant.name, *scores, *test, *(form.shown(row.score) for row in one.beside.values())])
+    return ["setting", "dev", "test", "95% interval", "by seed", "gain", "its interval", "p", *ranked[0].beside], cells

@@ -1,7 +1,5 @@
-"""The rows of an ablation."""
+"""The variants of an ablation."""
 
-import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations, product
@@ -9,11 +7,12 @@ from pathlib import Path
 from typing import Any, get_args
 
 from emofuse.errors import UserError, suggest
+from emofuse.experiments.overrides import written
 from emofuse.experiments.scratch import parse_value
 from emofuse.extractors import registry
 from emofuse.extractors.locate import AT_HAND, availability
 from emofuse.settings import MODALITIES, Modality, Settings
-from emofuse.settings.model import Attention, Fusion
+from emofuse.settings.model import Attention, fusion_names
 
 PRESETS = ("fusion", "attention", "modalities", "extractors", "frames")
 MOST_ROWS = 1000
@@ -27,16 +26,6 @@ class Variant:
     changes: Changes
     settings: Settings
     base: Settings
-
-
-def written(value: Any) -> str:
-    """A value as `-S` takes it."""
-    if isinstance(value, list | tuple):
-        return f"[{','.join(map(written, value))}]"
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{key}:{written(item)}" for key, item in value.items()) + "}"
-    plain = isinstance(value, str) and re.fullmatch(r"[\w./-]+", value, re.ASCII) and parse_value(value) == value
-    return str(value) if plain else json.dumps(value, ensure_ascii=False)
 
 
 def expand(
@@ -70,7 +59,7 @@ def _axis(
     if what == "extractors":
         return _extractors(base, modalities(), root, only)
     presets = {
-        "fusion": ("fusion", get_args(Fusion)),
+        "fusion": ("fusion", fusion_names()),
         "attention": ("attention", get_args(Attention)),
         "frames": ("frames.count", sorted({1, 5, 10, base.frames.count})),
     }

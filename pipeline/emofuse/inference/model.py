@@ -1,15 +1,19 @@
 """A model folder, ready for new clips. Everything comes from the folder, and nothing from params.yaml."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from emofuse.corpus.clips import Row, canonical
+import numpy as np
+
+from emofuse.corpus.clips import canonical
 from emofuse.errors import UserError
+from emofuse.inference.reader import Reading
 from emofuse.inference.restore import restore
-from emofuse.inference.saved import SavedNetwork
 from emofuse.inference.utterances import Prediction, Utterance
+from emofuse.models import storage
+from emofuse.models.data import ArrayFeatures, Dialogues
+from emofuse.models.estimator import Estimator
 from emofuse.settings import MODALITIES
-from emofuse.training.conversations import Conversations
 
 
 class Model:
@@ -22,24 +26,20 @@ class Model:
         )
         if path is None:
             raise UserError(f"{folder} holds no model. Run `dvc repro`, or give a copy of a project's models folder.")
-        self._network = SavedNetwork(path)
-        description = self._network.description
-        self.classes: list[str] = description["classes"]
+        self._estimator, description = storage.read(path)
+        self.classes = list(self._estimator.task.outputs)
         self.synthetic: bool = description["synthetic"]
-        self.modalities = [modality for modality in MODALITIES if modality in self._network.plan.widths]
-        siblings = {modality: path.parents[1] / "unimodal" / f"{modality}.json" for modality in self.modalities}
-        singles = {modality: SavedNetwork(file) for modality, file in siblings.items() if file.is_file()}
+        self.modalities = [modality for modality in MODALITIES if modality in self._estimator.config.widths]
         # Without its unimodal sibling, a modality's own answer is this model's on that modality alone.
-        self._singles = {m: single for m, single in singles.items() if self._matches(single)}
-
+        self._singles = dict.fromkeys(self.modalities, self._estimator)
+        for modality in self.modalities:
+            if (sibling := path.parents[1] / "unimodal" / f"{modality}.json").is_file():
+                single, own = storage.read(sibling)
+                same = all(description["extractors"].get(name) == made for name, made in own["extractors"].items())
+                if same and single.task == self._estimator.task:
+                    self._singles[modality] = single
         root = path.parents[2] if len(path.parents) > 2 else Path.cwd()
         self._reader = restore(description["extractors"], path.parent, root, transcribe)
-
-    def _matches(self, single: SavedNetwork) -> bool:
-        ours, theirs = self._network.description, single.description
-        return theirs["classes"] == ours["classes"] and all(
-            ours["extractors"].get(n) == by for n, by in theirs["extractors"].items()
-        )
 
     def predict(
         self, file: str | Path | None = None, text: str = "", start: float | None = None, end: float | None = None
@@ -55,30 +55,20 @@ class Model:
         """With `dialogue`, the utterances are one conversation in order, which a model with context reads as such."""
         given = list(utterances)
         readings = self._reader.read(given, dialogue)
-        rows = [
-            Row(str(n), "", canonical(u.speaker), "all" if dialogue else "", n, "", "", "") for n, u in enumerate(given)
-        ]
-        clips = [reading.features for reading in readings]
-        fused = self._network.probabilities(clips, Conversations(rows, self._network.plan.context))
-        own = {}
-        for modality in self.modalities:
-            network = self._singles.get(modality, self._network)
-            names = [stream.name for stream in network.plan.streams if stream.modality == modality]
-            alone = [{name: clip[name] for name in names if name in clip} for clip in clips]
-            answers = network.probabilities(alone, Conversations(rows, network.plan.context)).argmax(1)
-            own[modality] = [
-                self.classes[answer] if network.reads(clip) else "" for answer, clip in zip(answers, alone, strict=True)
-            ]
+        turns = [list(range(len(given)))] if dialogue else [[n] for n in range(len(given))]
+        dialogues, task = Dialogues(turns, [canonical(u.speaker) for u in given]), self._estimator.task
+        fused = _predict(self._estimator, readings, dialogues, self.modalities)
+        own = {m: _predict(single, readings, dialogues, [m]) for m, single in self._singles.items()}
         return [
             Prediction(
-                self.classes[fused[n].argmax()],
-                dict(zip(self.classes, fused[n].round(6).tolist(), strict=True)),
-                {modality: answers[n] for modality, answers in own.items() if answers[n]},
+                task.answers(fused[n][None])[0],
+                dict(zip(self.classes, fused[n].astype(float).round(6).tolist(), strict=True)),
+                {modality: task.answers(values[n][None])[0] for modality, values in own.items() if n in values},
                 reading.transcript,
                 reading.machine_made,
                 reading.problems,
             )
-            if self._network.reads(reading.features)
+            if n in fused
             else Prediction(None, problems=reading.problems)
             for n, reading in enumerate(readings)
         ]
@@ -94,3 +84,18 @@ class Model:
             *map(prediction.probabilities.get, self.classes),
             *map(prediction.modalities.get, self.modalities),
         ]
+
+
+def _predict(
+    estimator: Estimator, readings: list[Reading], dialogues: Dialogues, modalities: Sequence[str]
+) -> dict[int, np.ndarray]:
+    """The mean over seeds, from these modalities alone, by the position of each reading that has any of them."""
+    if not readings:
+        return {}
+    features, nothing = {}, np.zeros(0, np.float32)
+    for name, modality, *_ in estimator.config.inputs:
+        clips = [reading.features.get(name, nothing) if modality in modalities else nothing for reading in readings]
+        features[name] = estimator.probes[name].transform(ArrayFeatures(clips, len(estimator.probes[name].mean)))
+    wanted = np.flatnonzero(np.any([extracted.lengths for extracted in features.values()], 0))
+    values = estimator.predict(features, dialogues, wanted).predictions["fusion"].mean(0)
+    return dict(zip(wanted.tolist(), values, strict=True))

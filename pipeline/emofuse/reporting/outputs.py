@@ -5,88 +5,77 @@ from pathlib import Path
 import numpy as np
 
 from emofuse.corpus.clips import Problem
+from emofuse.evaluation.scores import Evaluation
 from emofuse.files import write_json, write_text
-from emofuse.reporting.evaluation import Evaluation
-from emofuse.tabular import as_csv, as_text, percent
-from emofuse.training import scores
-
-Models = dict[str, Evaluation]
-ORDER = ("fusion", "mnn", "video", "audio", "text", "bimodal", "svm", "majority")
-CURVE = ("train_loss", "dev_loss", "dev_accuracy")
+from emofuse.reporting.corpus_facts import CorpusFacts
+from emofuse.reporting.verdict import Models, without_repeats
+from emofuse.tabular import as_csv
+from emofuse.tasks import classification
 
 
 def mean_curve(model: Evaluation) -> np.ndarray:
-    """(epochs, 3), over folds and seeds. A run that stopped early is held at its last epoch."""
-    curves = model.result.notes["curves"]
+    """The training and dev loss of each epoch, over the folds. One that stopped early is held at its last epoch."""
+    curves = model.predictions.notes["curves"]
     longest = max(map(len, curves))
     return np.asarray(np.mean([curve + curve[-1:] * (longest - len(curve)) for curve in curves], 0))
 
 
-def write(folder: Path, models: Models, problems: list[Problem], synthetic: bool) -> None:
-    truth = models["fusion"].truth
+def metrics(models: Models, synthetic: bool) -> dict[str, dict[str, float]]:
+    mark = {"synthetic": True} if synthetic else {}
+    return {
+        name: {key: round(value, 4) for key, value in model.summary.items()} | {"clips": len(model.labels.rows)} | mark
+        for name, model in models.items()
+    }
+
+
+def write(folder: Path, models: Models, facts: CorpusFacts, caveats: list[str]) -> None:
+    labels, synthetic = models["fusion"].labels, facts.summary["synthetic"]
     mark = {"synthetic": True} if synthetic else {}
 
     def table(name: str, header: list[str], rows: list[list[object]]) -> None:
         write_text(folder / name, as_csv([*header, *mark], ([*row, *mark.values()] for row in rows)))
 
-    metrics = {
-        n: {k: round(v, 4) for k, v in m.summary.items()} | {"clips": len(truth.rows)} | mark for n, m in models.items()
-    }
-    write_json(folder / "metrics.json", metrics)
+    write_json(folder / "metrics.json", metrics(models, synthetic))
     table(
         "scores.csv",
-        ["model", *models["fusion"].details],
-        [[name, *model.details.values()] for name, model in models.items()],
+        ["model", *models["fusion"].details, "without_repeats", "caveats"],
+        [
+            [n, *m.details.values(), without_repeats(m, facts.repeated)[0], "; ".join(caveats)]
+            for n, m in models.items()
+        ],
     )
-    by_class = {name: scores.by_class(model.tallies.sum(0)) for name, model in models.items()}
+    by_class = {name: classification.by_class(model.tallies.total) for name, model in models.items()}
     rows: list[list[object]] = [
         [name, label, *(values[number].item() for values in columns.values())]
         for name, columns in by_class.items()
-        for number, label in enumerate(truth.classes)
+        for number, label in enumerate(labels.task.outputs)
     ]
     table("classes.csv", ["model", "class", *by_class["fusion"]], rows)
-    write_text(folder / "problems.csv", as_csv(Problem._fields, problems))
-    write_text(folder / "predictions.csv", _predictions(models, truth.positions))
-    write_text(folder / "unlabelled.csv", _predictions(models, np.flatnonzero(truth.all_labels < 0)))
+    write_text(folder / "problems.csv", as_csv(Problem._fields, facts.problems))
+    write_text(folder / "predictions.csv", _predictions(models, labels.positions))
+    write_text(folder / "unlabelled.csv", _predictions(models, np.flatnonzero(np.isnan(labels.all_targets[:, 0]))))
     for name, model in models.items():
         stem = f"{name}-synthetic" if synthetic else name
         if name != "majority":
-            pairs = [[row.label, truth.classes[answer]] for row, answer in zip(truth.rows, model.answers, strict=True)]
+            pairs = zip((row.label for row in labels.rows), labels.task.answers(model.values), strict=True)
             write_text(folder / "plots" / "confusion" / f"{stem}.csv", as_csv(["actual", "predicted"], pairs))
-        if model.result.notes["curves"]:
+        if "curves" in model.predictions.notes:
             epochs = [[epoch, *values] for epoch, values in enumerate(mean_curve(model).round(4).tolist(), 1)]
-            write_text(folder / "plots" / "learning" / f"{stem}.csv", as_csv(["epoch", *CURVE], epochs))
+            write_text(
+                folder / "plots" / "learning" / f"{stem}.csv", as_csv(["epoch", "train_loss", "dev_loss"], epochs)
+            )
 
 
 def _predictions(models: Models, positions: np.ndarray) -> str:
     """Every model's answer, and the fusion model's probabilities."""
-    truth = models["fusion"].truth
-    probabilities = {name: model.result.probabilities[:, positions].mean(0) for name, model in models.items()}
-    answers = zip(
-        *([truth.classes[number] for number in values.argmax(1)] for values in probabilities.values()), strict=True
-    )
-    clips = (truth.all_rows[position] for position in positions)
+    labels = models["fusion"].labels
+    values = {name: model.predictions.values[:, positions].mean(0) for name, model in models.items()}
+    answers = zip(*map(labels.task.answers, values.values()), strict=True)
+    clips = (labels.all_rows[position] for position in positions)
     rows = (
-        [row.id, row.label, row.speaker, row.group, row.roles.find("s") if row.label else "", *said, *sure]
-        for row, said, sure in zip(clips, answers, probabilities["fusion"].tolist(), strict=True)
+        [row.id, row.label, row.speaker, row.group, row.fold or (0 if row.label else ""), *said, *sure]
+        for row, said, sure in zip(clips, answers, values["fusion"].tolist(), strict=True)
     )
-    return as_csv(["id", "label", "speaker", "group", "fold", *models, *(f"p({label})" for label in truth.known)], rows)
-
-
-def score_table(models: Models) -> tuple[list[str], list[list[str]]]:
-    rows = [
-        [
-            name,
-            percent(d["weighted_f1"]),
-            f"{percent(d['low'])} to {percent(d['high'])}",
-            percent(d["macro_f1"]),
-            percent(d["accuracy"]),
-        ]
-        for name, d in ((name, model.details) for name, model in models.items())
-    ]
-    return ["model", "weighted F1", "95% interval", "macro F1", "accuracy"], rows
-
-
-def closing_table(models: Models, synthetic: bool) -> str:
-    title = f"Scores in percent on {len(models['fusion'].truth.rows):,} {'synthetic ' * synthetic}clips"
-    return f"{title}\n{as_text(*score_table(models))}"
+    return as_csv(
+        ["id", "label", "speaker", "group", "fold", *models, *(f"p({c})" for c in labels.trained.outputs)], rows
+    )

@@ -1,12 +1,27 @@
 """How models are built and trained."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
+from pydantic_core import PydanticCustomError
 
+from emofuse.errors import suggest
 from emofuse.settings.section import Count, Rate, Section
 
-Fusion = Literal["concat", "sum", "average", "hadamard"]
+
+def fusion_names() -> list[str]:
+    """Each is a file, whether ours or the project's own."""
+    return sorted(path.stem for path in (Path(__file__).parents[1] / "models" / "fusions").glob("[a-z]*.py"))
+
+
+def _known_fusion(name: str) -> str:
+    if name not in fusion_names():
+        raise PydanticCustomError("fusion", "{advice}", {"advice": suggest(name, fusion_names()).rstrip(".")})
+    return name
+
+
+Fusion = Annotated[str, AfterValidator(_known_fusion)]
 Attention = Literal["both", "forward", "reverse", "none"]
 
 
@@ -14,6 +29,8 @@ class NetworkSettings(Section):
     probes: bool = True
     residual: bool = True
     width: Annotated[int, Field(ge=8, le=2048, multiple_of=2)] = 32
+    steps: Count = 8
+    noise: Annotated[float, Field(ge=0)] = 1
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.2
     modality_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.15
     extractors: Literal["all", "best"] = "all"
@@ -22,8 +39,8 @@ class NetworkSettings(Section):
 
 
 class TrainingSettings(Section):
-    epochs: Count = 12
-    patience: Count = 3
-    batch: Count = 32
-    learning_rate: Rate = 0.0007
+    epochs: Count = 50
+    patience: Count = 8
+    batch: Count = 64
+    learning_rate: Rate = 0.005
     weight_decay: Annotated[float, Field(ge=0)] = 0.01

@@ -7,37 +7,43 @@ from emofuse.cache.store import Store
 from emofuse.corpus import index
 from emofuse.corpus.clips import Problem
 from emofuse.errors import UserError
-from emofuse.files import write_text
+from emofuse.evaluation.scores import Evaluation, Labels
+from emofuse.files import write_json, write_text
 from emofuse.progress import say
 from emofuse.project import Project
-from emofuse.reporting import outputs, page
+from emofuse.reporting import identity, outputs, page, verdict
 from emofuse.reporting.corpus_facts import CorpusFacts
-from emofuse.reporting.evaluation import Evaluation, Truth, verdict
 from emofuse.settings import MODALITIES, Settings
 from emofuse.stages.prepare import inputs_of
-from emofuse.training.results import read_all
+from emofuse.tasks import TASKS
+from emofuse.training.predictions import read_all
 
 
 def run(project: Project, settings: Settings) -> None:
-    facts, results = CorpusFacts(project.features), read_all(project.models)
-    if "fusion" not in results or any(result.probabilities.shape[1] != len(facts.rows) for result in results.values()):
+    facts, trained = CorpusFacts(project.features), read_all(project.models)
+    if "late" not in trained or any(own.values.shape[1] != len(facts.rows) for own in trained.values()):
         raise UserError("The models are missing, or were trained on other clips. Run `dvc repro`.")
-    for modality in MODALITIES:
-        facts.problems += [Problem(*p) for p in index.read(project.features / modality / "extractors.json")["problems"]]
+    extracted = {m: index.read(project.features / m / "extractors.json") for m in MODALITIES}
+    facts.problems += [Problem(*problem) for found in extracted.values() for problem in found["problems"]]
     facts.problems.sort()
-    truth = Truth(facts.rows, results["fusion"].notes["classes"])
-    results["majority"] = truth.majority()
-    models = {name: Evaluation(truth, results[name]) for name in outputs.ORDER if name in results}
-    sentence = verdict(models, [name for name in models if name in MODALITIES])
+    record = trained["fusion"].notes["task"]
+    labels = Labels(facts.rows, TASKS[record["name"]].from_record(record))
+    trained["majority"] = labels.majority()
+    if len(used := [modality for modality in MODALITIES if extracted[modality]["files"]]) == 1:
+        trained[used[0]] = trained["fusion"]
+    models = {name: Evaluation(labels, trained[name]) for name in verdict.ORDER if name in trained}
+    caveats = facts.caveats + labels.caveats
+    sentences = [verdict.verdict(models, caveats), *verdict.explanation(models, facts.repeated)]
 
     shutil.rmtree(project.reports / "plots", ignore_errors=True)
-    outputs.write(project.reports, models, facts.problems, facts.summary["synthetic"])
+    outputs.write(project.reports, models, facts, caveats)
+    write_json(project.reports / "test_set.json", identity.digests(facts.rows, project.index))
     strips = _strips(project, settings) if settings.report.media else None
-    write_text(project.reports / "index.html", page.render(models, facts, sentence, strips))
-    problems = f" {len(facts.problems):,} problems are listed in reports/problems.csv." if facts.problems else ""
+    write_text(project.reports / "index.html", page.render(models, facts, sentences, strips))
+    table = verdict.closing_table(models, facts.summary["synthetic"], caveats)
+    listed = ", and reports/problems.csv lists every problem" if facts.problems else ""
     say(
-        f"\n{outputs.closing_table(models, facts.summary['synthetic'])}\n\n{sentence}\nThe "
-        f"report is reports/index.html.{problems}"
+        "\n".join(["", table, "", *sentences, "", *facts.closing_lines(), f"The report is reports/index.html{listed}."])
     )
 
 

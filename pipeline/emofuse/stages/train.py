@@ -2,28 +2,33 @@
 
 import shutil
 
+from emofuse.cache.store import Store
 from emofuse.corpus import index
+from emofuse.files import write_json
 from emofuse.progress import say
 from emofuse.project import Project
 from emofuse.settings import Settings
+from emofuse.training.configs import stage_configs
 from emofuse.training.corpus import Corpus
-from emofuse.training.design import designs
-from emofuse.training.runner import Runner
-from emofuse.training.saving import save_model
+from emofuse.training.cross_validation import CrossValidation
+from emofuse.training.fold import Destination
 
 
 def run(project: Project, settings: Settings, stage: str) -> None:
     corpus, folder = Corpus(project.features), project.models / stage
     synthetic = index.read(project.index / "corpus.json")["synthetic"]
-    names = {design: name for name, design in designs(stage, settings, corpus).items()}
-    outcomes = list(Runner(corpus).run(names))
+    names = {config: name for name, config in stage_configs(stage, settings, corpus).items()}
     shutil.rmtree(folder, ignore_errors=True)
-    for outcome in outcomes:
-        name = names[outcome.design]
-        save_model(folder, name, outcome, synthetic)
-        outcome.result.write(folder, name)
-        say(f"{name}: {len(corpus.folds) * settings.seeds} networks trained on {', '.join(outcome.views)}")
+    write_json(folder / "results" / "models.json", list(names.values()))  # DVC needs the folder even if there are none
+    validation = CrossValidation(corpus, Store(project.store))
+    for config, rows in validation.run(
+        {config: Destination(folder / f"{n}.json", synthetic) for config, n in names.items()}
+    ):
+        for name, predictions in rows.items() if stage == "fusion" else [(names[config], rows["fusion"])]:
+            predictions.write(folder, name)
+        trained = len(corpus.folds) * settings.seeds
+        say(f"{names[config]}: {trained} networks trained on {', '.join(rows['fusion'].notes['weights'][-1])}")
     if stage == "unimodal" and "svm" in settings.baselines:
         from emofuse.training import svm
 
-        svm.run(corpus).write(folder, "svm")
+        svm.run(validation).write(folder, "svm")

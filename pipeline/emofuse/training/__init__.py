@@ -1,1 +1,1 @@
-"""Training on cached features, and scoring."""
+"""Cross-validation: fitting estimators to the cached features, fold by fold."""

@@ -1,0 +1,1 @@
+"""Scores, intervals and paired tests, for the metrics of any task."""

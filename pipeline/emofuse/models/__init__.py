@@ -1,0 +1,1 @@
+"""The estimator and its parts: probes, their blend, and networks."""

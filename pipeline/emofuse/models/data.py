@@ -1,0 +1,71 @@
+"""What a model is fitted to and predicts from."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+class FeatureSource(Protocol):
+    """One extractor's sequences, a (steps, width) array for each clip, as a feature file gives them."""
+
+    lengths: np.ndarray
+    width: int
+    half: bool  # the values are stored in float16
+
+    def read(self, positions: Iterable[int]) -> list[np.ndarray]: ...
+
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]: ...
+
+
+class ArrayFeatures:
+    """A `FeatureSource` in memory."""
+
+    def __init__(self, clips: list[np.ndarray], width: int) -> None:
+        self.clips, self.width = [clip.reshape(-1, width) for clip in clips], width
+        self.lengths = np.array([len(clip) for clip in self.clips], int)
+        self.half = any(clip.dtype == np.float16 for clip in clips)
+
+    def read(self, positions: Iterable[int]) -> list[np.ndarray]:
+        return [self.clips[position] for position in positions]
+
+    def blocks(self) -> Iterator[tuple[slice, np.ndarray]]:
+        for position, clip in enumerate(self.clips):
+            yield slice(position, position + 1), clip.astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Positions of clips. `pool` is `train` with those `dev` clips that were only held out from the training split.
+
+    `targets` is NaN outside train and dev, so nothing that is given a fold can see a test label.
+    """
+
+    number: int
+    train: np.ndarray
+    dev: np.ndarray
+    pool: np.ndarray
+    predict: np.ndarray
+    targets: np.ndarray
+    groups: np.ndarray
+
+    def dev_splits(self, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Training and dev clips for `count` networks. Unless dev is the corpus's own, each holds out other groups."""
+        groups, sizes = np.unique(self.groups[self.train], return_counts=True)
+        if len(self.pool) == len(self.train) or len(groups) < 2:
+            return [(self.train, self.dev)] * count
+        order = np.random.default_rng(self.number).permutation(len(groups))
+        middles = (np.cumsum(sizes[order]) - sizes[order] / 2) / len(self.train)
+        parts = (middles * max(round(len(self.train) / len(self.dev)), 2)).astype(int)
+        others = [self.train[np.isin(self.groups[self.train], groups[order][parts == p])] for p in np.unique(parts)]
+        devs = [self.dev, *others]
+        return [(np.setdiff1d(self.pool, dev), dev) for dev in (devs[seed % len(devs)] for seed in range(count))]
+
+
+@dataclass(frozen=True)
+class Dialogues:
+    """The positions of each dialogue's clips in order of turn, and each clip's speaker."""
+
+    turns: list[list[int]]
+    speakers: list[str]

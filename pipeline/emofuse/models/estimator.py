@@ -1,0 +1,96 @@
+"""The one model, for training, ablation and prediction: probes, their late fusion, and a network for each seed."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from emofuse.models import blend, loop
+from emofuse.models.batches import Clips
+from emofuse.models.blend import LateFusion
+from emofuse.models.config import Input, ModelConfig, TrainingConfig
+from emofuse.models.data import Dialogues, Fold
+from emofuse.models.network import Network
+from emofuse.models.probes import FoldFeatures, Probe
+from emofuse.tasks.base import Task
+
+
+class Answers(NamedTuple):
+    """`predictions` has (seeds, clips, outputs) for `late`, `network`, and `fusion`, which draws on both."""
+
+    predictions: dict[str, np.ndarray]
+    attention: dict[str, np.ndarray]
+
+
+class History(NamedTuple):
+    """`predictions` are as in `Answers`, but (clips, outputs), each from the networks that held that dev clip out."""
+
+    dev: np.ndarray
+    predictions: dict[str, np.ndarray]
+    curve: loop.Curve
+
+
+@dataclass
+class Estimator:
+    config: ModelConfig
+    task: Task
+    probes: dict[str, Probe]
+    late: LateFusion
+    networks: list[Network]
+    mix: np.ndarray  # (seeds, 2): the weights of late fusion's logits and of the network's
+
+    @classmethod
+    def fit(
+        cls,
+        training: TrainingConfig,
+        task: Task,
+        inputs: list[Input],
+        features: dict[str, FoldFeatures],
+        dialogues: Dialogues,
+        fold: Fold,
+    ) -> tuple["Estimator", History]:
+        config = training.architecture(inputs, len(task.outputs))
+        clips = Clips(config, features, dialogues)
+        # A fine-tuned encoder has seen the training clips, so its scores on them are too high to be weighed.
+        tuned = any(extracted.tuned for extracted in clips.features)
+        held_out = fold.dev if tuned else np.union1d(fold.pool, fold.dev)
+        baseline = task.baseline(fold.targets[fold.pool])
+        late = LateFusion.fit(
+            task, clips.scores[held_out], fold.targets[held_out], fold.groups[held_out], baseline, config.bits
+        )
+
+        splits = [(fold.train, fold.dev)] * training.seeds if tuned else fold.dev_splits(training.seeds)
+        trainers = [
+            loop.Trainer(task, clips, late, fold, training, seed, train) for seed, (train, _) in enumerate(splits)
+        ]
+        devs = [dev for _, dev in splits]
+        networks, logits, curve = loop.train(trainers, devs, fold.targets, training.optimisation)
+
+        temperature = task.temperature(np.concatenate(logits), fold.targets[np.concatenate(devs)])
+        for network in networks:
+            for weight in network.get_submodule("body.output").parameters():
+                weight.div_(torch.tensor(temperature))
+        dev, places, counts = np.unique(np.concatenate(devs), return_inverse=True, return_counts=True)
+        dev_logits = np.zeros((len(dev), config.outputs))
+        np.add.at(dev_logits, places, np.concatenate(logits) / temperature / counts[places, None])
+        dev_late, share = late.logits(clips.scores[dev], clips.subsets[dev]), 1.0
+        if config.probes and config.body == "fusion":
+            share = blend.network_share(task, dev_late, dev_logits, fold.targets[dev], fold.groups[dev])
+        mix = np.tile(np.array([1 - share, share], np.float32), (training.seeds, 1))
+        probes = {given.extractor: features[given.extractor].probe for given in inputs}
+        estimator = cls(config, task, probes, late, networks, mix)
+        predictions = estimator._combine(dev_late, dev_logits[None])
+        return estimator, History(dev, {row: values.mean(0) for row, values in predictions.items()}, curve)
+
+    def predict(self, features: dict[str, FoldFeatures], dialogues: Dialogues, wanted: np.ndarray) -> Answers:
+        """`features` come from this model's probes. The attention is that of the first seed."""
+        clips = Clips(self.config, features, dialogues)
+        logits, attention = zip(*(loop.run_network(n, clips, self.late, wanted) for n in self.networks), strict=True)
+        late = self.late.logits(clips.scores[wanted], clips.subsets[wanted])
+        return Answers(self._combine(late, np.stack(logits)), attention[0])
+
+    def _combine(self, late: np.ndarray, networks: np.ndarray) -> dict[str, np.ndarray]:
+        fused = self.mix[:, 0, None, None] * late + self.mix[:, 1, None, None] * networks
+        logits = {"fusion": fused, "network": networks, "late": late[None]}
+        return {row: self.task.activate(values).astype(np.float32) for row, values in logits.items()}

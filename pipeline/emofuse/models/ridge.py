@@ -1,0 +1,104 @@
+"""Ridge regression onto the targets, with exact leave-one-group-out predictions for every penalty at once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh, solve  # numpy's would work in double precision, at twice the time and memory
+
+PENALTIES = np.array([0.03, 0.1, 0.3, 1, 3, 10, 30], np.float32)  # for vectors of about unit length
+CHUNK = 2048  # clips in memory at a time
+Reader = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass
+class Ridge:
+    """`axes` (width, rank) are the principal axes, largest first, and `spread` their sums of squares."""
+
+    axes: np.ndarray
+    spread: np.ndarray
+    weights: np.ndarray  # (penalties, width, outputs)
+    held_out: np.ndarray  # (penalties, clips, outputs), less the mean target of the other groups
+
+
+def chunks(positions: np.ndarray, size: int = CHUNK) -> Iterator[np.ndarray]:
+    return (positions[first : first + size] for first in range(0, len(positions), size))
+
+
+def fit(read: Reader, targets: np.ndarray, groups: np.ndarray) -> Ridge:
+    """`read` gives centred vectors by position, so that a large corpus is never whole in single precision."""
+    count, targets = len(targets), targets - targets.mean(0)
+    axes, spread = _principal_axes(read, count)
+    moments = axes.T @ sum(read(clips).T @ targets[clips] for clips in chunks(np.arange(count)))
+    # The intercept is one more axis, which is never penalised.
+    gram = np.pad(spread + PENALTIES[:, None], ((0, 0), (0, 1)), constant_values=count)
+    coefficients = np.pad(moments, ((0, 1), (0, 0))) / gram[:, :, None]
+
+    def project(clips: np.ndarray) -> np.ndarray:
+        return np.pad(read(clips) @ axes, ((0, 0), (0, 1)), constant_values=1)
+
+    held_out = np.zeros((len(PENALTIES), *targets.shape), np.float32)
+    for members in _by_size(groups):
+        leave_out = _without_small_groups if members.shape[1] <= gram.shape[1] else _without_large_groups
+        others = -targets[members].sum(1, keepdims=True) / (count - members.shape[1])
+        held_out[:, members] = leave_out(project, members, targets, gram, coefficients) - others
+    return Ridge(axes, spread, axes @ coefficients[:, :-1], held_out)
+
+
+def _without_small_groups(
+    project: Reader, members: np.ndarray, targets: np.ndarray, gram: np.ndarray, coefficients: np.ndarray
+) -> np.ndarray:
+    """The hat matrix's block for a group turns its residuals into those of a fit that never saw it."""
+    vectors, own = project(members.ravel()).reshape(*members.shape, -1), targets[members]
+    identity = np.eye(members.shape[1])
+    return np.stack(
+        [
+            own - np.linalg.solve(identity - (vectors / diagonal) @ vectors.mT, own - vectors @ weights)
+            for diagonal, weights in zip(gram, coefficients, strict=True)
+        ]
+    )
+
+
+def _without_large_groups(
+    project: Reader, members: np.ndarray, targets: np.ndarray, gram: np.ndarray, coefficients: np.ndarray
+) -> np.ndarray:
+    """For groups with more clips than there are axes, it is quicker to take their part out of the normal equations."""
+    answers = []
+    for group in members:
+        own_gram, own_moments = np.zeros((gram.shape[1],) * 2), np.zeros(coefficients.shape[1:])
+        for clips in chunks(group):
+            vectors = project(clips)
+            own_gram += vectors.T @ vectors
+            own_moments += vectors.T @ targets[clips]
+        weights = np.stack(
+            [
+                solve(np.diag(diagonal) - own_gram, diagonal[:, None] * whole - own_moments, assume_a="sym")
+                for diagonal, whole in zip(gram, coefficients, strict=True)
+            ]
+        )
+        answers.append(np.concatenate([project(clips) @ weights for clips in chunks(group)], 1))
+    return np.stack(answers, 1)
+
+
+def _principal_axes(read: Reader, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """From whichever Gram matrix is smaller."""
+    everything = np.arange(count)
+    few = count <= read(everything[:1]).shape[1]
+    clips = read(everything) if few else np.zeros(0)
+    gram = clips @ clips.T if few else sum((part := read(chunk)).T @ part for chunk in chunks(everything))
+    spread, vectors = eigh(gram, driver="evd", overwrite_a=True)
+    kept = np.flatnonzero(spread > 1e-4)[::-1]
+    return (clips.T @ (vectors[:, kept] / np.sqrt(spread[kept])) if few else vectors[:, kept]), spread[kept]
+
+
+def _by_size(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """Arrays of (groups, size) positions, so that groups of one size are solved together."""
+    if len(np.unique(groups)) < 2:  # with a lone group there is no other to learn from
+        groups = np.arange(len(groups))
+    order = np.argsort(groups, kind="stable")
+    by_size = defaultdict(list)
+    for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        by_size[len(members)].append(members)
+    for size, same in by_size.items():
+        yield from chunks(np.array(same), max(CHUNK // size, 1))

@@ -1,0 +1,27 @@
+"""What each metric is called, and how it is read."""
+
+from typing import NamedTuple
+
+from emofuse.tabular import percent
+
+
+class Metric(NamedTuple):
+    title: str
+    proportion: bool = True  # it lies between 0 and 1, and is shown in percent
+    sign: int = 1  # -1 where lower is better
+
+    def shown(self, value: float | None, signed: bool = False) -> str:
+        if self.proportion or value is None:
+            return percent(value, signed)
+        return f"{value:{'+' if signed else ''}.3f}"
+
+    def span(self, low: float | None, high: float | None, signed: bool = False) -> str:
+        return "none" if low is None else f"{self.shown(low, signed)} to {self.shown(high, signed)}"
+
+
+METRICS = {
+    "weighted_f1": Metric("weighted F1"),
+    "macro_f1": Metric("macro F1"),
+    "accuracy": Metric("accuracy"),
+    "uar": Metric("UAR"),
+}

@@ -1,0 +1,117 @@
+"""The work on one fold, which runs in a worker on one thread with seeds of its own.
+
+So the numbers depend neither on the number of cores nor on what else is trained alongside.
+"""
+
+import hashlib
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from emofuse.cache.hdf5 import Features
+from emofuse.cache.store import Store
+from emofuse.files import fingerprint
+from emofuse.hardware import one_thread
+from emofuse.models import probes
+from emofuse.models.config import Input, TrainingConfig
+from emofuse.models.data import Dialogues, Fold
+from emofuse.models.probes import FoldFeatures, Probe
+from emofuse.provenance import code_version, library_versions
+from emofuse.settings.model import NetworkSettings
+from emofuse.tasks.base import Task
+
+GROUP = "probes"
+
+
+@dataclass(frozen=True)
+class ProbeJob:
+    """A probe is fitted once and kept in the store, for every stage, seed and variant."""
+
+    path: Path
+    digest: str
+    fold: Fold
+    max_steps: int | None
+    store: Store
+
+    def run(self) -> FoldFeatures:
+        source, fold = Features(self.path), self.fold
+        spec = source.made_by["spec"]
+        tuned, max_steps = spec["fitted"] == "labels", self.max_steps if spec["encoder"] == "linear" else None
+        arrays = (fold.train, fold.dev, fold.pool, fold.targets, fold.groups)
+        labels = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays]
+        key = fingerprint(
+            self.digest, labels, max_steps, code_version("models.probes"), library_versions("numpy", "scipy")
+        )
+        with threadpool_limits(1):
+            if entry := self.store.get(GROUP, key):
+                fitted = entry[0]
+            else:
+                probe, clips, held_out = probes.fit(source, fold, tuned, max_steps)
+                fitted = {name: np.array(value, order="C") for name, value in vars(probe).items()}
+                self.store.put(GROUP, key, fitted := fitted | {"clips": clips, "held_out": held_out})
+            clips, held_out = fitted.pop("clips"), fitted.pop("held_out")
+            features = Probe(**fitted).transform(source)
+        features.scores[clips], features.tuned = held_out, tuned
+        return features
+
+
+class Destination(NamedTuple):
+    """Where a fold's model is saved."""
+
+    path: Path
+    synthetic: bool
+
+
+class FoldFit(NamedTuple):
+    """`test` and `dev` have the rows `fusion`, `network` and `late`."""
+
+    test: dict[str, np.ndarray]
+    attention: dict[str, np.ndarray]
+    dev_clips: np.ndarray
+    dev: dict[str, np.ndarray]
+    curve: list[tuple[float, float]]
+    network_share: float
+    weights: dict[str, float]  # of each extractor in late fusion, for a clip that has every modality
+
+
+@dataclass(frozen=True)
+class FitJob:
+    config: TrainingConfig
+    task: Task
+    features: dict[str, FoldFeatures]
+    dialogues: Dialogues
+    fold: Fold
+    destination: Destination | None
+
+    def run(self) -> FoldFit:
+        from emofuse.models import storage  # with torch, which the parent process does without
+        from emofuse.models.estimator import Estimator
+
+        sources = {name: f.source for name, f in self.features.items() if isinstance(f.source, Features)}
+        specs = {name: source.made_by["spec"] for name, source in sources.items()}
+        inputs = [
+            Input(n, spec["modality"], spec["encoder"], self.features[n].probe.width) for n, spec in specs.items()
+        ]
+        with one_thread(), threadpool_limits(1):
+            estimator, history = Estimator.fit(self.config, self.task, inputs, self.features, self.dialogues, self.fold)
+            answers = estimator.predict(self.features, self.dialogues, self.fold.predict)
+        if self.destination:
+            path, synthetic = self.destination
+            made_by = {name: source.made_by for name, source in sources.items()}
+            storage.write(path, estimator, {"synthetic": synthetic, "extractors": made_by})
+            for fitted in (source.path.with_suffix(".fitted") for source in sources.values()):
+                if fitted.is_dir():
+                    shutil.copytree(
+                        fitted, path.with_name(fitted.name), copy_function=shutil.copyfile, dirs_exist_ok=True
+                    )
+        weights = dict(zip(sources, estimator.late.weights[-1].tolist(), strict=True))
+        share = float(estimator.mix[0, 1])
+        return FoldFit(*answers, history.dev, history.predictions, history.curve, share, weights)
+
+
+def max_steps(network: NetworkSettings) -> int | None:
+    return network.steps if network.probes else None
