@@ -10,7 +10,7 @@ from emofuse.errors import UnusableError
 from emofuse.files import read_json
 from emofuse.prepare import waveforms
 from emofuse.stages import ingest, prepare
-from projects import ROOT, Workshop, command, shell
+from projects import ROOT, Workshop, command, new_project, shell
 from surveys import survey
 
 EMOTIONS = ("joy", "sadness")
@@ -143,6 +143,28 @@ def test_a_read_error_that_passes_is_tried_again_and_a_broken_file_changes_nothi
         patch.setattr(waveforms, "prepare", away)
         assert repro() == repro() == ["s0-joy-0", "s1-joy-0"] and len(seen) == 1
     assert repro() == repro() == repro() == ["s1-joy-0"] and len(seen) == 2
+
+
+@pytest.mark.slow
+def test_dvc_takes_up_a_clip_whose_file_was_briefly_away(tmp_path, tiny, small_corpus):
+    def masked(*options):
+        shell(shop.folder, "dvc", "repro", *options, "prepare@waveforms")
+        return [id for id, key, _ in index.read(shop.project.features / "prepared/waveforms/clips.json") if not key]
+
+    corpus = shutil.copytree(small_corpus, tmp_path / "corpus")
+    shop = new_project(tmp_path / "project", tiny | {"data": str(corpus), "video": [], "text": []})
+    shell(shop.folder, "dvc", "repro", "ingest")
+    (corpus / "s0-joy-0.mp4").rename(tmp_path / "away")
+    assert masked("--single-item") == ["s0-joy-0"]
+    (tmp_path / "away").rename(corpus / "s0-joy-0.mp4")
+    assert masked() == masked() == []
+
+
+def test_a_corpus_that_holds_its_project_does_not_count_the_outputs(tmp_path):
+    media.write_manifest(tmp_path, LINES)
+    shop = Workshop(tmp_path, {"data": "."})
+    survey(shop)
+    assert survey(shop).summary["unread"] == []
 
 
 def test_a_layout_of_ones_own_is_one_file(tmp_path):

@@ -128,7 +128,19 @@ def test_too_many_rows_are_refused(tmp_path, monkeypatch):
         read(tmp_path, CLEAN)
 
 
-@pytest.mark.parametrize(("cell", "seconds"), [("75.5", 75.5), ("1:15.5", 75.5), ("01:00:15,500", 3615.5), ("2 s", 2), ("1,201.5", 1201.5), ("1.201,5", 1201.5), ("1\xa0201,5", 1201.5), ("１．５", 1.5)])
+@pytest.mark.parametrize(
+    ("cell", "seconds"),
+    [
+        ("75.5", 75.5),
+        ("1:15.5", 75.5),
+        ("01:00:15,500", 3615.5),
+        ("2 s", 2),
+        ("1,201.5", 1201.5),
+        ("1.201,5", 1201.5),
+        ("1\xa0201,5", 1201.5),
+        ("１．５", 1.5),
+    ],
+)
 def test_times(cell, seconds):
     assert parse_time(cell) == seconds
 

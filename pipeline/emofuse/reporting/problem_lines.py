@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from emofuse.corpus.clips import Problem
 from emofuse.tabular import printable
 
-PARTICULARS = re.compile(r"^.+\.\w{1,5}(?=: )|(?<!\w)'.*?'(?!\w)|\d[\d.,]*")  # a leading path, quoted names and numbers
+PARTICULARS = re.compile(r"^.*?: (?=\D)|(?<!\w)'.*?'(?!\w)|\d[\d.,]*")  # a leading path, quoted names and numbers
 EXAMPLES = 3  # in a line
 
 

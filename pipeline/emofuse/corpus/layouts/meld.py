@@ -14,6 +14,7 @@ from emofuse.errors import UserError
 
 EXPECTS = "train_sent_emo.csv, dev_sent_emo.csv and test_sent_emo.csv"
 MEDIA = {"train": "train_splits", "dev": "dev_splits_complete", "test": "output_repeated_splits_test"}
+TIMES = ("starttime", "endtime")
 TWIN = "final_videos_test"  # begins the name of a second file that some test clips have
 CLEARLY = 0.1  # seconds
 TITLES: manifest.Titles = {
@@ -42,7 +43,7 @@ def read(folder: Folder) -> list[Clip]:
                 f"{folder.root} has no {name}. MELD.Raw keeps the train CSV inside train.tar.gz: unpack it."
             )
         table = manifest.open_table(folder, folder.watch(path), titles)
-        manifest.account(folder, table, titles)
+        manifest.account(folder, table, titles | {title: title for title in TIMES})
         lengths = _stated_lengths(table, titles)
         for clip in manifest.clips_of(table, titles, folder.problems):
             clip.seconds = lengths.get((clip.dialogue, f"{clip.turn:g}"))
@@ -61,9 +62,7 @@ def read(folder: Folder) -> list[Clip]:
 
 def _stated_lengths(table: Table, titles: manifest.Titles) -> dict[tuple[str, str], float]:
     """In seconds, by dialogue and turn. The times are the episode's, and some are garbled."""
-    places = [
-        table.column(title) if title else None for title in (titles["dialogue"], titles["turn"], "StartTime", "EndTime")
-    ]
+    places = [table.column(title) if title else None for title in (titles["dialogue"], titles["turn"], *TIMES)]
     if None in places:
         return {}
     lengths = {}
