@@ -69,6 +69,8 @@ def parser() -> argparse.ArgumentParser:
     command = verb("compare", "test whether two experiments or revisions really differ")
     command.add_argument("base", metavar="A", help="a DVC experiment, a git revision, or `workspace`")
     command.add_argument("other", metavar="B", nargs="?", default="workspace")
+    command.add_argument("--out", metavar="DIR", help="also write the table there")
+    command.add_argument("--force", action="store_true", help="replace files of the same name that differ")
     command = verb("diff", "print metric and params diffs as Markdown, and fail on a regression")
     command.add_argument("base", metavar="BASE", help="a branch or revision, fetched if the clone lacks it")
     command.add_argument(
