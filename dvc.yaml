@@ -124,6 +124,7 @@ stages:
       - reports/plots/learning
     metrics:
       - reports/metrics.json: {cache: false}
+      - reports/test_set.json: {cache: false}
 
 plots:
   - reports/plots/confusion: {template: confusion, x: predicted, y: actual}

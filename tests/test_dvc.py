@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from projects import new_project, shell
+from projects import ROOT, new_project, shell
 
 pytestmark = pytest.mark.slow
 
@@ -49,6 +49,17 @@ def test_only_what_changed_runs_again(project):
 def append(project, module, line):
     with (project / "pipeline" / "emofuse" / module).open("a") as file:
         file.write(f"{line}\n")
+
+
+def test_a_fusion_added_to_the_project_runs_in_dvc_and_in_the_installed_commands(project):
+    fusions = project / "pipeline" / "emofuse" / "models" / "fusions"
+    (fusions / "largest.py").write_text((fusions / "sum.py").read_text().replace(".sum(0)", ".amax(0)"))
+    try:
+        assert "fusion" in ran(shell(project, "dvc", "exp", "run", "-S", "fusion=largest"))
+        answer = shell(project / "reports", "python", ROOT / "pipeline", "predict", "--text", "happy", "--json")
+        assert "probabilities" in answer
+    finally:
+        (fusions / "largest.py").unlink()
 
 
 def test_a_typo_says_that_it_stays_and_how_to_undo_it(project):

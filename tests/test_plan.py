@@ -109,6 +109,8 @@ def test_comments_and_formatting_rerun_nothing(rerun):
     ("pattern", "old", "new", "stages"),
     [
         ("tabular.py", 'lineterminator="\\n"', 'lineterminator="\\r\\n"', {"report"}),
+        ("models/fusions/sum.py", ".sum(0)", ".amax(0)", {"unimodal", "fusion", "mnn"}),
+        ("evaluation/statistics.py", "np.", "np.ma.", {"report"}),
         ("reporting/templates/style.css", "{", " {", {"report"}),
         ("prepare/stop_words.py", " the ", " thee ", {"prepare-transcripts", "extract-text", "report"}),
     ],

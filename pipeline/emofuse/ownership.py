@@ -37,7 +37,7 @@ FOLDERS = {
 # The outputs that are single files, and how ours begin.
 FILES = {
     "reports/index.html": rb"(?s).*<title>[^<]*emofuse",
-    "reports/metrics.json": rb'(?s).*"clips":',
+    **dict.fromkeys(("reports/metrics.json", "reports/test_set.json"), rb'(?s).*"clips":'),
     **dict.fromkeys(("reports/scores.csv", "reports/classes.csv"), rb"model,"),
     **dict.fromkeys(("reports/predictions.csv", "reports/unlabelled.csv", "reports/problems.csv"), rb"id,"),
 }

@@ -17,7 +17,7 @@ class Decided(NamedTuple):
     without: tuple[str, ...] = ()  # code that it imports only for other modalities
 
 
-TRAINING = ("seeds", "context", "network", "training", "task", "adapt")
+TRAINING = ("seeds", "context", "network", "training", "task", "metric", "adapt")
 TRAINING_CODE = ("stages.train",)
 NOT_VIDEO = ("prepare.waveforms", "prepare.transcripts", "prepare.speech", "extractors.audio", "extractors.text")
 NOT_AUDIO = ("prepare.frames", "prepare.transcripts", "prepare.speech", "extractors.video", "extractors.text")
@@ -35,7 +35,7 @@ STAGES = {
     "unimodal": Decided(TRAINING_CODE, (*TRAINING, "baselines")),
     "fusion": Decided(TRAINING_CODE, (*TRAINING, "fusion", "attention")),
     "mnn": Decided(TRAINING_CODE, TRAINING),
-    "report": Decided(("stages.report",), ("report", "task")),
+    "report": Decided(("stages.report",), ("report", "task", "metric")),
 }
 
 
