@@ -102,7 +102,7 @@ def test_a_copy_counts_across_a_given_split_and_its_other_label_is_named(tmp_pat
     media.write_manifest(tmp_path / "corpus", [*rows, {"audio": "0.flac", "label": "b", "split": "test"}])
     facts = survey(Workshop(tmp_path, LIGHT))
     assert facts.repeated == {"0.flac"}
-    assert facts.caveats == ["speakers may overlap: none are named", "1 test clips repeat training media"]
+    assert facts.caveats == ["speakers may overlap: none are named", "1 test clip repeats training media"]
     assert "'b', but its copy '0.wav' is 'a' [0.flac]" in "\n".join(facts.closing_lines())
 
 
@@ -147,16 +147,17 @@ def related_clips(random, folder, family, kind):
     return [{"audio": name}, {"audio": f"{family}.{suffix}"}]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(4))
 def test_meaningless_labels_score_at_chance_whatever_the_mix_of_related_clips(tmp_path, seed):
     """The nearest training clip answers, since no model gains more from a leak."""
     random, folder, families, rows = np.random.default_rng(seed), tmp_path / "corpus", 36, []
-    kinds = random.choice(["spans", "speaker", "file", "lossless", "lossy"], families, p=random.dirichlet([2] * 5))
+    named = seed % 2 == 0
+    possible = ["spans", "file", "lossless", "lossy", *["speaker"] * named]
+    kinds = random.choice(possible, families, p=random.dirichlet([2] * len(possible)))
     for family, (kind, label) in enumerate(zip(kinds, random.choice(list("abc"), families), strict=True)):
-        alone = {"label": label, "speaker": ""}
-        rows += [alone | row for row in related_clips(random, folder, family, kind)]
-    for number, row in enumerate(rows):  # every other clip is said to be a speaker of its own
-        row |= {"id": f"{number:03}", "speaker": row["speaker"] or f"only{number}"}
+        for row in related_clips(random, folder, family, kind):
+            # A copy under another speaker's name is tied by nothing but its sound.
+            rows.append({"id": f"{len(rows):03}", "label": label, "speaker": f"only{len(rows)}" * named} | row)
     media.write_manifest(folder, rows)
     shop = Workshop(tmp_path, LIGHT)
     facts = survey(shop)
@@ -167,4 +168,4 @@ def test_meaningless_labels_score_at_chance_whatever_the_mix_of_related_clips(tm
     assert np.mean(labels[likeness.argmax(1)] == labels) > 0.9, "with no folds, the leak is there to be had"
     folds = np.array([row.fold for row in facts.rows])
     accuracy = np.mean(labels[np.where(folds[:, None] == folds, -2, likeness).argmax(1)] == labels)
-    assert accuracy <= 1 / 3 + 2.5 * np.sqrt(2 / 9 / families) and not facts.caveats
+    assert accuracy <= 1 / 3 + 2.5 * np.sqrt(2 / 9 / families) and not facts.crossings

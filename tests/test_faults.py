@@ -86,7 +86,7 @@ def test_dialogues_are_tied_by_a_copied_line_and_not_by_a_stock_phrase(shop):
 
 def test_a_corpus_of_one_modality_runs_with_the_default_params(shop, capsys):
     edit(shop, lambda rows: [row.pop("video") for row in rows])
-    assert list(shop.everything()) == ["fusion", "mnn", "text", "majority"]
+    assert list(shop.everything()) == ["fusion", "network", "late", "mnn", "text", "majority"]
     assert "no video, so that modality is skipped" in capsys.readouterr().out
 
 

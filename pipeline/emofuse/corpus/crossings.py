@@ -55,7 +55,12 @@ def caveats(rows: Sequence[Row], crossings: Crossings) -> list[str]:
     """Why the score may be too high, as clauses for its own line."""
     labelled = [row for row in rows if row.label]
     unnamed = sum(not row.named_speaker for row in labelled)
-    clauses = [f"{len(ids):,} test clips {CAVEATS[kind]}" for kind, ids in crossings.items()]
+    clauses = [
+        f"{len(ids):,} test clips {CAVEATS[kind]}"
+        if len(ids) > 1
+        else f"1 test clip {CAVEATS[kind].replace(' ', 's ', 1)}"
+        for kind, ids in crossings.items()
+    ]
     if unnamed:
         reason = "none are named" if unnamed == len(labelled) else f"{unnamed:,} clips name none"
         clauses.insert(0, f"speakers may overlap: {reason}")
