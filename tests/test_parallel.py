@@ -49,16 +49,26 @@ def test_busy_workers_end_with_their_parent(stop, tmp_path):
             parent.kill()
 
 
-def test_workers_are_reused_and_have_their_modules_and_one_thread(monkeypatch):
+def test_workers_are_reused_and_have_one_thread(monkeypatch):
     def describe(_):
+        import numpy  # noqa: F401
         import threadpoolctl
 
-        return os.getpid(), "numpy" in sys.modules, {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+        return os.getpid(), {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
 
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
-    first, second = (list(in_processes(describe, [0], 1, preload=["numpy"])) for _ in range(2))
+    first, second = (list(in_processes(describe, [0], 1)) for _ in range(2))
     assert first == second
-    assert first[0][1:] == (True, {1})
+    assert first[0][1] == {1}
+
+
+def test_a_worker_that_grows_is_not_restarted():
+    def grow(megabytes):
+        sys.kept = getattr(sys, "kept", b"") + b"x" * (megabytes << 20)
+        time.sleep(0.6)  # loky looks once a second
+        return os.getpid()
+
+    assert len(set(in_processes(grow, [0, 320, 0, 0], 1))) == 1
 
 
 def test_a_failure_reaches_the_caller_and_the_next_call_works():

@@ -2,13 +2,13 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,15 +32,9 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
         yield from _in_order(pool, work, items, 4 * threads, lambda: pool.shutdown(cancel_futures=True))
 
 
-def in_processes(
-    work: Callable[[Item], Result], items: Iterable[Item], processes: int, preload: Iterable[str] = ()
-) -> Iterator[Result]:
-    """Map in order, in workers of one thread each. The next call with the same `processes` and `preload` reuses them.
-
-    Each worker first imports the modules in `preload`. loky restarts a worker that grows by 300 MB after its first
-    task, as it does if a later task imports torch.
-    """
-    pool = _process_pool(processes, tuple(preload))
+def in_processes(work: Callable[[Item], Result], items: Iterable[Item], processes: int) -> Iterator[Result]:
+    """Map in order, in workers of one thread each. The next call with as many `processes` reuses them."""
+    pool = _process_pool(processes)
 
     def abandon() -> None:
         _process_pool.cache_clear()
@@ -52,20 +46,22 @@ def in_processes(
 
 
 @lru_cache(1)
-def _process_pool(processes: int, preload: tuple[str, ...]) -> Any:
+def _process_pool(processes: int) -> Any:
     from joblib.externals.loky import ProcessPoolExecutor
 
     environment = dict.fromkeys(THREAD_LIMITS, "1") | {"EMOFUSE_CODE": str(Path(__file__).parents[1])}
     return ProcessPoolExecutor(
-        processes, timeout=IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(), preload), env=environment
+        processes, timeout=IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),), env=environment
     )
 
 
-def _start_worker(parent: int, preload: tuple[str, ...]) -> None:
+def _start_worker(parent: int) -> None:
+    from joblib.externals.loky import process_executor
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    for module in preload:
-        import_module(module)
+    # loky takes growth of 300 MB, as from importing torch, for a leak and restarts the worker. It has no option for it.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
 
 def _exit_with(parent: int) -> None:

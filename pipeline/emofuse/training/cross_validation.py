@@ -42,9 +42,7 @@ class CrossValidation:
         run = methodcaller("run")
         parallel = jobs and self.workers > 1
         with bar(len(jobs), name, "fold") as progress:
-            for result in (
-                in_processes(run, jobs, self.workers, ["emofuse.models.estimator"]) if parallel else map(run, jobs)
-            ):
+            for result in in_processes(run, jobs, self.workers) if parallel else map(run, jobs):
                 progress.update()
                 yield result
 
