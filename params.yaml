@@ -4,6 +4,8 @@ layout: manifest    # manifest | meld | ravdess | crema_d | banglaser | class_fo
 video: [dinov2]     # extractors per modality; several are combined; [] leaves the modality out
 audio: [whisper]    # `emofuse extractors` lists them
 text: [xlmr]        # NAME_tuned is a text encoder fine-tuned on the training rows
+task: classification  # classification | regression | multilabel
+metric: auto        # ranks, gates and heads the report: a key of metrics.json; auto is weighted_f1, or mae for regression
 fusion: concat      # concat | sum | average | hadamard | gated | tfn | lmf | mult | your own file's name
 attention: both     # both (six pairs) | forward (AV, AT, VT) | reverse (VA, TA, TV) | none
 seeds: 3            # networks per fold, whose answers are averaged; each holds out other dev speakers

@@ -45,11 +45,16 @@ def mechanisms(data: Path, work: Path, name: str) -> dict[str, str]:
         print(run(project, "emofuse", "ablate", what, "--force").output.partition("\n\n")[2].partition("To run")[0])
         rows += read_csv(project / "ablations" / f"{table}.csv")
     cells = {
-        row["setting"]: f"{percent(float(row[metric]))}{'*' * (float(row['p'] or 1) < 0.05)}, {percent(float(row['fusion']))}"
+        row[
+            "setting"
+        ]: f"{percent(float(row[metric]))}{'*' * (float(row['p'] or 1) < 0.05)}, {percent(float(row['fusion']))}"
         for row in rows
         if row["setting"] != "as in params.yaml"
     }
-    return cells | {"late": percent(float(rows[0]["late"])), "chosen in each fold": percent(float(rows[0]["best_chosen_in_folds"]))}
+    return cells | {
+        "late": percent(float(rows[0]["late"])),
+        "chosen in each fold": percent(float(rows[0]["best_chosen_in_folds"])),
+    }
 
 
 def misleading_corpus(data: Path, folder: Path, random: np.random.Generator) -> None:

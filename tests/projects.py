@@ -103,7 +103,7 @@ def new_project(folder, params):
     return shop
 
 
-def feature_corpus(folder, clips, features):
+def feature_corpus(folder, clips, features, task="classification"):
     """Cached features made from arrays: `features` maps (modality, name) to each clip's rows."""
     write_rows(folder / "folds" / "labels.json", splits.assign(clips, {}, SplitSettings(folds=3)))
     for modality in MODALITIES:
@@ -113,7 +113,7 @@ def feature_corpus(folder, clips, features):
             rows = [array.astype(np.float16) for array in arrays if len(array)]
             hdf5.write(folder / modality / f"{name}.h5", [c.id for c in clips], list(map(len, arrays)), rows, made_by)
         write_json(folder / modality / "extractors.json", {"files": {name: [f"{name}.h5"] for name in own}})
-    return Corpus(folder)
+    return Corpus(folder, task)
 
 
 def cross_validate(corpus, stage="fusion", **params):
@@ -123,8 +123,12 @@ def cross_validate(corpus, stage="fusion", **params):
     return [rows for _, rows in CrossValidation(corpus, Store(corpus.folder / "store")).run(wanted)]
 
 
-def score(corpus, predictions):
-    return Evaluation(Labels(corpus.rows, corpus.task), predictions).score
+def evaluation(corpus, predictions, metric="auto"):
+    return Evaluation(Labels(corpus.rows, corpus.task, metric), predictions)
+
+
+def score(corpus, predictions, metric="auto"):
+    return evaluation(corpus, predictions, metric).score
 
 
 def labelled_clips(count, classes=3, speakers=9, **fields):

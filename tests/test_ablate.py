@@ -86,7 +86,9 @@ def test_choosing_inside_each_fold_gains_nothing_from_luck():
     folds, clips = np.nonzero(np.array([list(row.roles) for row in rows]).T[:-1] != "s")
     for _ in range(40):
         guesses = random.random((30, 1, len(rows), 3))
-        models = [Evaluation(labels, Predictions(g, g[0, clips], clips, folds, {})) for g in guesses]
+        models = [
+            Evaluation(labels, Predictions(g, np.ones((len(rows), 3)), g[0, clips], clips, folds, {})) for g in guesses
+        ]
         chosen = [Variant(str(n), {}, Settings(seeds=n + 1), Settings(seeds=1)) for n in range(30)]
         ranked = ranking.rank(chosen, [{"network": model} for model in models], "network")
         winners.append(ranked[0].model.score)

@@ -30,7 +30,7 @@ def test_ridge_equals_scikit_learn_refitted_without_each_whole_group(clips, widt
 
 def held_out_scores(features, targets, groups):
     everything = np.arange(len(targets))
-    fold = Fold(0, everything, everything[:0], everything, everything[:0], targets, groups)
+    fold = Fold(0, everything, everything[:0], everything, everything[:0], targets, groups, TASK)
     return np.stack([probes.fit(ArrayFeatures(list(x), x.shape[1]), fold, False, 8)[2] for x in features], 1)
 
 

@@ -20,7 +20,7 @@ def test_a_recipe_keeps_comments_and_the_corpus_and_default_undoes_it(tmp_path, 
     assert load(path) == Settings(**own).changed(RECIPES[name])
     assert comments() == before
     assert command(monkeypatch, tmp_path, "recipe", "default") is None
-    assert load(path) == Settings(**own)
+    assert load(path) == Settings(**own, task=RECIPES[name].get("task", "classification"))
 
 
 def test_extractors_lists_whether_weights_are_at_hand(shop, monkeypatch, capsys):

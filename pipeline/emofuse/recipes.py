@@ -6,6 +6,8 @@ from typing import Any
 KEPT = (
     "data",
     "layout",
+    "task",
+    "metric",
     "corpus",
     "extractors",
     "report",
@@ -59,6 +61,14 @@ RECIPES: dict[str, dict[str, Any]] = {
         "tuning.context": "both",
         "tuning.learning_rate": 4e-5,
         "tuning.frozen_layers": 12,
+    },
+    "sentiment": {
+        "task": "regression",
+        "text": ["roberta_large_tuned"],
+        "tuning.epochs": 6,
+        "tuning.batch": 16,
+        "tuning.learning_rate": 3e-5,
+        "tuning.frozen_layers": 8,
     },
     "bangla": {
         "text": ["xlmr_tuned", "xlmr_large", "ngrams"],

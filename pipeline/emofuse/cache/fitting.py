@@ -39,6 +39,7 @@ def fit(
     fold: int,
     inputs: Inputs,
     tuning: TuningSettings,
+    task: str,
 ) -> tuple[Path, dict[str, Any]]:
     """Return the fitted folder, and a description of it that belongs in every feature's key."""
     supervised = parts.spec.fitted == "labels"
@@ -49,14 +50,16 @@ def fit(
 
     train, dev = having(TRAIN), having(DEV, HELD) if supervised else []
     seen = fingerprint([[(item.key, label) for item, label in side] for side in (train, dev)])
-    folder = inputs.store.folder(parts.spec.name, fingerprint(version, seen, supervised and tuning.model_dump()))
+    folder = inputs.store.folder(
+        parts.spec.name, fingerprint(version, seen, supervised and [task, tuning.model_dump()])
+    )
     parts = replace(parts, fitted=folder)
     if not inputs.store.sealed(folder):
         sides = [[(item.given or inputs.load(item.source), label) for item, label in side] for side in (train, dev)]
         if parts.spec.code == "tuning:Tuned":
             build(replace(parts, spec=registry.untuned(parts.spec)))  # a model that is unfit is refused before tuning
         folder.mkdir(parents=True, exist_ok=True)
-        implementation(parts.spec).fit(parts, Examples(sides[0], sides[1], tuning))
+        implementation(parts.spec).fit(parts, Examples(sides[0], sides[1], tuning, task))
         inputs.store.seal(folder)
     described = {"train_clips": len(train), "rows": seen, "state": inputs.store.sealed(folder)}
     return folder, described | ({"tuning": tuning.model_dump()} if supervised else {})

@@ -4,6 +4,8 @@ import csv
 import io
 from argparse import Namespace
 
+from ruamel.yaml import YAML
+
 from emofuse.corpus.clips import Row
 from emofuse.corpus.splits import TEST
 from emofuse.errors import UserError
@@ -12,8 +14,9 @@ from emofuse.experiments.revisions import read_output
 from emofuse.progress import say
 from emofuse.project import Project
 from emofuse.reporting.verdict import ORDER, caution, test_cells
+from emofuse.settings import validate
 from emofuse.tabular import as_text
-from emofuse.tasks import Classification
+from emofuse.tasks import TASKS
 from emofuse.training.predictions import Predictions
 
 
@@ -30,11 +33,17 @@ def run(arguments: Namespace) -> None:
             "corpus and split."
         )
     models = [model for model in ORDER if model in base[0] and model in other[0] and model != "majority"]
-    task = Classification.of([row[column] for row in base + other for column in ("label", *models)])
-    labels = Labels([Row(row["id"], row["label"], "", "", 0, "", row["group"], TEST) for row in base], task)
+    settings = validate(YAML(typ="safe").load(read_output(project, names[1], "params.yaml")) or {})
+    task = TASKS[settings.task].of([row["label"] for row in base])
+    task = task.covering([row[model] for row in base + other for model in models])
+    labels = Labels(
+        [Row(row["id"], row["label"], "", "", 0, "", row["group"], TEST) for row in base], task, settings.metric
+    )
 
     def evaluation(rows: list[dict[str, str]], model: str) -> Evaluation:
-        return Evaluation(labels, Predictions.untrained(task.targets([row[model] for row in rows])[None]))
+        return Evaluation(
+            labels, Predictions.untrained(task.targets([row[model] for row in rows])[None], task.plain_rule())
+        )
 
     pairs = {model: (evaluation(base, model), evaluation(other, model)) for model in models}
     tests, form = labels.tests([after.gain_over(before) for before, after in pairs.values()]), labels.form
@@ -49,7 +58,7 @@ def run(arguments: Namespace) -> None:
     ]
     synthetic = "synthetic " * ('"synthetic"' in read_output(project, names[1], "reports/metrics.json"))
     say(
-        f"Weighted F1 in percent on {len(base):,} {synthetic}clips in {labels.groups.max() + 1:,} groups. "
+        f"{form.heading} on {len(base):,} {synthetic}clips in {labels.groups.max() + 1:,} groups. "
         f"p and the intervals have Holm's correction.{caution(labels.caveats)}"
     )
     say(as_text(["model", *names, "change", "95% interval", "p", ""], rows))

@@ -12,7 +12,10 @@ from emofuse.experiments.revisions import commit_of, committed
 from emofuse.progress import say
 from emofuse.project import Project
 from emofuse.reporting import identity
-from emofuse.tabular import as_markdown, percent
+from emofuse.settings import load
+from emofuse.tabular import as_markdown
+from emofuse.tasks import TASKS
+from emofuse.tasks.metrics import METRICS
 
 
 def run(arguments: Namespace) -> None:
@@ -25,25 +28,18 @@ def run(arguments: Namespace) -> None:
     if changes:
         say(f"**The two runs are not comparable: their {' and '.join(changes)} differ.**\n")
 
-    rows, worse = [], []
+    settings = load(project.params)
+    metric = TASKS[settings.task].default_metric if settings.metric == "auto" else settings.metric
+    rows, worse, form = [], [], METRICS[metric]
     for model in after | before:
-        old, new = (side.get(model, {}).get("weighted_f1") for side in (before, after))
+        old, new = (side.get(model, {}).get(metric) for side in (before, after))
         change = None if old is None or new is None else round(new - old, 6)
-        if change is not None and change < -arguments.margin and model != "majority":
+        if change is not None and form.sign * change < -arguments.margin and model != "majority":
             worse.append(model)
-        rows.append(
-            [
-                model,
-                percent(old),
-                percent(new),
-                "" if changes else percent(change, True),
-                "regression" * (model in worse),
-            ]
-        )
-    say(
-        "### Weighted "
-        f"F1{' on synthetic data' * synthetic}\n\n{as_markdown(['model', base, 'now', 'change', ''], rows)}"
-    )
+        shown = "" if changes else form.shown(change, signed=True)
+        rows.append([model, form.shown(old), form.shown(new), shown, "regression" * (model in worse)])
+    table = as_markdown(["model", base, "now", "change", ""], rows)
+    say(f"### {form.heading}{' on synthetic data' * synthetic}\n\n{table}")
     if not before:
         say("The base has no metrics, so there is nothing to compare with.\n")
     elif (counts := [side["fusion"]["clips"] for side in (before, after)])[0] != counts[1]:
@@ -67,7 +63,7 @@ def run(arguments: Namespace) -> None:
         )
     )
     if worse:
-        raise UserError(f"Weighted F1 fell by more than {arguments.margin} for: {', '.join(worse)}.")
+        raise UserError(f"The {form.title} got worse by more than {arguments.margin} for: {', '.join(worse)}.")
 
 
 def _incomparable(project: Project, commit: str, before: dict[str, Any], after: dict[str, Any]) -> list[str]:

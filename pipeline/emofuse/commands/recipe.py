@@ -39,7 +39,7 @@ def apply(path: Path, name: str, kept: tuple[str, ...] = KEPT) -> list[str]:
 
     def merge(section: Any, values: dict[str, Any], prefix: str) -> None:
         for key, value in values.items():
-            if key in section and (prefix + key in kept or section[key] == value):
+            if key in section and (prefix + key in set(kept) - RECIPES[name].keys() or section[key] == value):
                 continue
             if value and isinstance(value, dict) and isinstance(section.get(key), dict):
                 merge(section[key], value, f"{prefix}{key}.")

@@ -19,12 +19,12 @@ NO_INTERVAL = "no interval: all test clips are of one speaker or group"
 class Labels:
     """A corpus's labels, and which clips are scored. `task` also has the classes that only test clips have."""
 
-    def __init__(self, rows: list[Row], trained: Task, metric: str | None = None) -> None:
+    def __init__(self, rows: list[Row], trained: Task, metric: str = "auto") -> None:
         self.all_rows, self.trained = rows, trained
         self.positions = np.array([position for position, row in enumerate(rows) if TEST in row.roles])
         self.rows = [rows[position] for position in self.positions]
         self.task = trained.covering([row.label for row in self.rows])
-        self.metric = metric or trained.default_metric
+        self.metric = trained.metric(metric)
         self.all_targets = self.task.targets([row.label for row in rows])
         self.targets = self.all_targets[self.positions]
         self.groups = np.unique([row.group for row in self.rows], return_inverse=True)[1]
@@ -40,9 +40,9 @@ class Labels:
     def measure(self, tallies: np.ndarray) -> np.ndarray:
         return self.task.metrics(tallies)[self.metric]
 
-    def score(self, clips: np.ndarray, predictions: np.ndarray) -> float:
+    def score(self, clips: np.ndarray, decisions: np.ndarray) -> float:
         """The chosen metric on any labelled clips, given by their places in the corpus."""
-        return self.task.score(self.all_targets[clips], predictions)[self.metric]
+        return self.task.score(self.all_targets[clips], decisions)[self.metric]
 
     def tests(self, gains: list[Estimate]) -> list[Test]:
         return statistics.tests(gains, 1 if self.form.proportion else np.inf)
@@ -54,7 +54,7 @@ class Labels:
         for role in roles.T:
             baseline = self.trained.baseline(self.all_targets[np.isin(role, [TRAIN, HELD]), :outputs])
             values[0, (role == TEST) | np.isnan(self.all_targets[:, 0])] = self.trained.activate(baseline)
-        return Predictions.untrained(values)
+        return Predictions.untrained(values, self.trained.plain_rule())
 
 
 @dataclass
@@ -69,8 +69,16 @@ class Evaluation:
         return np.asarray(self.predictions.values[:, self.labels.positions].mean(0))
 
     @cached_property
+    def rules(self) -> np.ndarray:
+        return self.predictions.rules[self.labels.positions]
+
+    @cached_property
+    def decisions(self) -> np.ndarray:
+        return self.labels.task.decide(self.values, self.rules)
+
+    @cached_property
     def tallies(self) -> Tallies:
-        return Tallies.of(self.labels.task, self.labels.targets, self.values, self.labels.groups)
+        return Tallies.of(self.labels.task, self.labels.targets, self.decisions, self.labels.groups)
 
     @cached_property
     def summary(self) -> dict[str, float]:
@@ -82,7 +90,7 @@ class Evaluation:
 
     def score_on(self, places: np.ndarray) -> float:
         """The chosen metric on some of the scored clips."""
-        return self.labels.score(self.labels.positions[places], self.values[places])
+        return self.labels.score(self.labels.positions[places], self.decisions[places])
 
     def dev_score(self, fold: int | None = None) -> float | None:
         given = self.predictions
@@ -96,7 +104,9 @@ class Evaluation:
     @cached_property
     def details(self) -> dict[str, float | None]:
         labels = self.labels
-        seeds = [labels.score(labels.positions, seed[labels.positions]) for seed in self.predictions.values]
+        decided = (labels.task.decide(seed[labels.positions], self.rules) for seed in self.predictions.values)
+        seeds = [labels.score(labels.positions, decisions) for decisions in decided]
+        diagnostics = labels.task.diagnostics(labels.targets, self.values, self.rules)
         return {
             **self.summary,
             "low": self.interval[0],
@@ -104,7 +114,7 @@ class Evaluation:
             "seed_mean": float(np.mean(seeds)),
             "seed_spread": float(np.std(seeds, ddof=1)) if len(seeds) > 1 else None,
             f"dev_{labels.metric}": self.dev_score(),
-            **labels.task.diagnostics(labels.targets, self.values),
+            **{name: None if np.isnan(value) else value for name, value in diagnostics.items()},
         }
 
     def gain_over(self, base: "Evaluation") -> Estimate:

@@ -29,6 +29,7 @@ GROUP = "ablations"
 FEATURE_PARAMS = {
     "data",
     "layout",
+    "task",
     "corpus",
     "frames",
     "waveforms",
@@ -63,7 +64,7 @@ def _features(project: Project, variants: list[Settings]) -> Iterator[Corpus]:
     """The features of every extractor that any of the variants names."""
     union = variants[0].changed({m: list(dict.fromkeys(n for v in variants for n in v.names(m))) for m in MODALITIES})
     if _without_media(project, union):
-        corpus = Corpus(project.features)
+        corpus = Corpus(project.features, union.task)
         lacking = [
             spec
             for spec in registry.all_chosen(union)
@@ -83,7 +84,7 @@ def _features(project: Project, variants: list[Settings]) -> Iterator[Corpus]:
         split.run(aside, union)
         for modality in MODALITIES:
             extract.run(aside, union, modality)
-        yield Corpus(aside.features)
+        yield Corpus(aside.features, union.task)
 
 
 def run(project: Project, variants: list[Settings], mnn: bool) -> tuple[list[dict[str, Evaluation]], list[str]]:
@@ -95,14 +96,12 @@ def run(project: Project, variants: list[Settings], mnn: bool) -> tuple[list[dic
     for numbers in sharing.values():
         with _features(project, [variants[number] for number in numbers]) as corpus:
             configs = {number: _config("mnn" if mnn else "fusion", variants[number], corpus) for number in numbers}
-            trained, labels = (
-                _train(Store(project.store), corpus, list(configs.values())),
-                Labels(corpus.rows, corpus.task),
-            )
-            caveats += CorpusFacts(corpus.folder).caveats + labels.caveats
+            trained = _train(Store(project.store), corpus, list(configs.values()))
+            labels = {own.metric: Labels(corpus.rows, corpus.task, own.metric) for own in trained}
+            caveats += CorpusFacts(corpus.folder).caveats + next(iter(labels.values())).caveats
         for number, own in configs.items():
             rows = {"mnn": trained[own]["network"], "late": trained[own]["late"]} if mnn else trained[own]
-            evaluations[number] = {name: Evaluation(labels, predictions) for name, predictions in rows.items()}
+            evaluations[number] = {name: Evaluation(labels[own.metric], row) for name, row in rows.items()}
     return [evaluations[number] for number in range(len(variants))], list(dict.fromkeys(caveats))
 
 

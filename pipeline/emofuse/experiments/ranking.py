@@ -65,15 +65,16 @@ def choose_in_each_fold(ranked: list[Ranked]) -> tuple[Evaluation, list[str]] | 
     )
     if not alike or len(ranked) < 2 or folds.max() < 1:
         return None
-    values, names = np.zeros_like(ranked[0].model.predictions.values[0]), []
+    (values, rules), names = np.zeros((2, *ranked[0].model.predictions.rules.shape)), []
     candidates = sorted(
         ranked, key=lambda one: (one.test is not None, one.variant.name)
     )  # so that no rank breaks a tie
     for fold in range(folds.max() + 1):
         best = max(candidates, key=lambda one: labels.form.sign * (one.model.dev_score(fold) or 0))
         values[folds == fold] = best.model.predictions.values[:, folds == fold].mean(0)
+        rules[folds == fold] = best.model.predictions.rules[folds == fold]
         names.append(best.variant.name)
-    return Evaluation(labels, Predictions.untrained(values[None])), names
+    return Evaluation(labels, Predictions.untrained(values[None], rules)), names
 
 
 def shown(ranked: list[Ranked]) -> tuple[list[str], list[list[str]]]:

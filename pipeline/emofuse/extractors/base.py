@@ -35,6 +35,7 @@ class Examples:
     train: list[tuple[Any, str]]
     dev: list[tuple[Any, str]]
     tuning: TuningSettings
+    task: str = "classification"
 
 
 class Extractor(ABC):

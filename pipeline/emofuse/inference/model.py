@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,8 @@ class Model:
         if path is None:
             raise UserError(f"{folder} holds no model. Run `dvc repro`, or give a copy of a project's models folder.")
         self._estimator, description = storage.read(path)
-        self.classes = list(self._estimator.task.outputs)
+        self.task = self._estimator.task.name
+        self.classes = list(self._estimator.task.outputs)  # or the targets of a regression
         self.synthetic: bool = description["synthetic"]
         self.modalities = [modality for modality in MODALITIES if modality in self._estimator.config.widths]
         # Without its unimodal sibling, a modality's own answer is this model's on that modality alone.
@@ -36,7 +38,7 @@ class Model:
             if (sibling := path.parents[1] / "unimodal" / f"{modality}.json").is_file():
                 single, own = storage.read(sibling)
                 same = all(description["extractors"].get(name) == made for name, made in own["extractors"].items())
-                if same and single.task == self._estimator.task:
+                if same and single.task.outputs == self._estimator.task.outputs:
                     self._singles[modality] = single
         root = path.parents[2] if len(path.parents) > 2 else Path.cwd()
         self._reader = restore(description["extractors"], path.parent, root, transcribe)
@@ -56,34 +58,47 @@ class Model:
         given = list(utterances)
         readings = self._reader.read(given, dialogue)
         turns = [list(range(len(given)))] if dialogue else [[n] for n in range(len(given))]
-        dialogues, task = Dialogues(turns, [canonical(u.speaker) for u in given]), self._estimator.task
+        dialogues = Dialogues(turns, [canonical(utterance.speaker) for utterance in given])
         fused = _predict(self._estimator, readings, dialogues, self.modalities)
         own = {m: _predict(single, readings, dialogues, [m]) for m, single in self._singles.items()}
         return [
             Prediction(
-                task.answers(fused[n][None])[0],
-                dict(zip(self.classes, fused[n].astype(float).round(6).tolist(), strict=True)),
-                {modality: task.answers(values[n][None])[0] for modality, values in own.items() if n in values},
-                reading.transcript,
-                reading.machine_made,
-                reading.problems,
+                _answer(self._estimator, fused[n]),
+                modalities={m: _answer(self._singles[m], values[n]) for m, values in own.items() if n in values},
+                transcript=reading.transcript,
+                machine_transcript=reading.machine_made,
+                problems=reading.problems,
+                **self._figures(fused[n]),
             )
             if n in fused
             else Prediction(None, problems=reading.problems)
             for n, reading in enumerate(readings)
         ]
 
+    def _figures(self, predicted: np.ndarray) -> dict[str, Any]:
+        values = dict(zip(self.classes, predicted.astype(float).round(6).tolist(), strict=True))
+        if self.task != "regression":
+            return {"probabilities": values}
+        margins = zip(values.items(), self._estimator.rule.tolist(), strict=True)
+        return {"values": values, "intervals": {name: (round(v - m, 6), round(v + m, 6)) for (name, v), m in margins}}
+
+    def _details(self, prediction: Prediction) -> dict[str, float | None]:
+        figures = prediction.probabilities or prediction.values
+        values = np.array([[figures.get(name, np.nan) for name in self.classes]])
+        columns = self._estimator.task.columns(values, self._estimator.rule)
+        return {title: column.item() if figures else None for title, column in columns.items()}
+
     @property
     def columns(self) -> list[str]:
         """The header for `cells`."""
-        return ["label", *(f"p({label})" for label in self.classes), *self.modalities]
+        return ["label", *self._details(Prediction(None)), *self.modalities]
 
     def cells(self, prediction: Prediction) -> list[str | float | None]:
-        return [
-            prediction.label,
-            *map(prediction.probabilities.get, self.classes),
-            *map(prediction.modalities.get, self.modalities),
-        ]
+        return [prediction.label, *self._details(prediction).values(), *map(prediction.modalities.get, self.modalities)]
+
+
+def _answer(estimator: Estimator, predicted: np.ndarray) -> str:
+    return estimator.task.answers(estimator.task.decide(predicted[None], estimator.rule))[0]
 
 
 def _predict(

@@ -26,7 +26,10 @@ class Utterance:
 
 @dataclass(frozen=True)
 class Prediction:
-    """`modalities` has each present modality's own answer. `label` is None if the model could read nothing."""
+    """`modalities` has each present modality's own answer. `label` is None if the model could read nothing.
+
+    A regression has no `probabilities`. It has each target's predicted value in `values`, and its 90% interval.
+    """
 
     label: str | None
     probabilities: dict[str, float] = field(default_factory=dict)
@@ -34,3 +37,5 @@ class Prediction:
     transcript: str = ""
     machine_transcript: bool = False
     problems: list[str] = field(default_factory=list)
+    values: dict[str, float] = field(default_factory=dict)
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)

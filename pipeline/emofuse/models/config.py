@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from emofuse.settings.model import NetworkSettings, TrainingSettings
+from emofuse.tasks import Classification, Task
 
 TABLE_1_WIDTHS = {"text": 1611, "audio": 49, "video": 512}  # of the MNN paper
 TIME_WAVES = 3  # cosines over a clip, from which a network learns where a step stands
@@ -31,6 +32,7 @@ class ModelConfig:
     residual: bool = True
     probes: bool = True  # whether the network reads the probes' scores
     dropout: float = 0
+    one_class: bool = True  # each clip has exactly one class
 
     @property
     def bits(self) -> list[int]:
@@ -48,13 +50,17 @@ class TrainingConfig:
     optimisation: TrainingSettings
     context: str
     seeds: int
+    metric: str
     fusion: str = "concat"
     attention: str = "none"
     table1: bool = False
 
-    def architecture(self, inputs: list[Input], outputs: int) -> ModelConfig:
+    def architecture(self, inputs: list[Input], task: Task) -> ModelConfig:
         network = self.network
         read = tuple(i._replace(encoder=network.word_encoder) if i.encoder == "words" else i for i in inputs)
         widths = {i.modality: TABLE_1_WIDTHS[i.modality] if self.table1 else network.width for i in inputs}
         shared = network.model_dump(include={"sizes", "residual", "probes", "dropout"})
-        return ModelConfig(self.body, read, widths, outputs, self.fusion, self.attention, self.context, **shared)
+        shared["one_class"] = isinstance(task, Classification)
+        return ModelConfig(
+            self.body, read, widths, len(task.outputs), self.fusion, self.attention, self.context, **shared
+        )

@@ -6,6 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from emofuse.tasks import Task
+
 
 class FeatureSource(Protocol):
     """One extractor's sequences, a (steps, width) array for each clip, as a feature file gives them."""
@@ -39,7 +41,8 @@ class ArrayFeatures:
 class Fold:
     """Positions of clips. `pool` is `train` with those `dev` clips that were only held out from the training split.
 
-    `targets` is NaN outside train and dev, so nothing that is given a fold can see a test label.
+    `targets` is in the units of `task`, and NaN outside train and dev,
+    so nothing that is given a fold can see a test label.
     """
 
     number: int
@@ -49,6 +52,7 @@ class Fold:
     predict: np.ndarray
     targets: np.ndarray
     groups: np.ndarray
+    task: Task
 
     def dev_splits(self, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Training and dev clips for `count` networks. Unless dev is the corpus's own, each holds out other groups."""

@@ -24,10 +24,11 @@ class Answers(NamedTuple):
 
 
 class History(NamedTuple):
-    """`predictions` are as in `Answers`, but (clips, outputs), each from the networks that held that dev clip out."""
+    """For each row of `Answers`: its rule, and its decision on each dev clip, from the networks that held that out."""
 
     dev: np.ndarray
-    predictions: dict[str, np.ndarray]
+    decisions: dict[str, np.ndarray]
+    rules: dict[str, np.ndarray]
     curve: loop.Curve
 
 
@@ -39,18 +40,19 @@ class Estimator:
     late: LateFusion
     networks: list[Network]
     mix: np.ndarray  # (seeds, 2): the weights of late fusion's logits and of the network's
+    rule: np.ndarray
 
     @classmethod
     def fit(
         cls,
         training: TrainingConfig,
-        task: Task,
         inputs: list[Input],
         features: dict[str, FoldFeatures],
         dialogues: Dialogues,
         fold: Fold,
     ) -> tuple["Estimator", History]:
-        config = training.architecture(inputs, len(task.outputs))
+        task = fold.task
+        config = training.architecture(inputs, task)
         clips = Clips(config, features, dialogues)
         # A fine-tuned encoder has seen the training clips, so its scores on them are too high to be weighed.
         tuned = any(extracted.tuned for extracted in clips.features)
@@ -61,9 +63,7 @@ class Estimator:
         )
 
         splits = [(fold.train, fold.dev)] * training.seeds if tuned else fold.dev_splits(training.seeds)
-        trainers = [
-            loop.Trainer(task, clips, late, fold, training, seed, train) for seed, (train, _) in enumerate(splits)
-        ]
+        trainers = [loop.Trainer(clips, late, fold, training, seed, train) for seed, (train, _) in enumerate(splits)]
         devs = [dev for _, dev in splits]
         networks, logits, curve = loop.train(trainers, devs, fold.targets, training.optimisation)
 
@@ -79,9 +79,12 @@ class Estimator:
             share = blend.network_share(task, dev_late, dev_logits, fold.targets[dev], fold.groups[dev])
         mix = np.tile(np.array([1 - share, share], np.float32), (training.seeds, 1))
         probes = {given.extractor: features[given.extractor].probe for given in inputs}
-        estimator = cls(config, task, probes, late, networks, mix)
-        predictions = estimator._combine(dev_late, dev_logits[None])
-        return estimator, History(dev, {row: values.mean(0) for row, values in predictions.items()}, curve)
+        estimator = cls(config, task, probes, late, networks, mix, task.plain_rule())
+        predictions = {row: values.mean(0) for row, values in estimator._combine(dev_late, dev_logits[None]).items()}
+        known = task.decode(fold.targets[dev]), task.decode(fold.targets[fold.pool])
+        rules = {row: task.fit_rule(values, *known, training.metric) for row, values in predictions.items()}
+        estimator.rule = rules["fusion"]
+        return estimator, History(dev, {row: task.decide(predictions[row], rules[row]) for row in rules}, rules, curve)
 
     def predict(self, features: dict[str, FoldFeatures], dialogues: Dialogues, wanted: np.ndarray) -> Answers:
         """`features` come from this model's probes. The attention is that of the first seed."""
@@ -93,4 +96,4 @@ class Estimator:
     def _combine(self, late: np.ndarray, networks: np.ndarray) -> dict[str, np.ndarray]:
         fused = self.mix[:, 0, None, None] * late + self.mix[:, 1, None, None] * networks
         logits = {"fusion": fused, "network": networks, "late": late[None]}
-        return {row: self.task.activate(values).astype(np.float32) for row, values in logits.items()}
+        return {row: self.task.decode(self.task.activate(values)).astype(np.float32) for row, values in logits.items()}

@@ -17,7 +17,6 @@ from emofuse.models.data import Fold
 from emofuse.models.network import PARTS, Batch, Network
 from emofuse.models.probes import AXES_SIZE
 from emofuse.settings.model import TrainingSettings
-from emofuse.tasks.base import Task
 
 MOST_STEPS = 300  # in an epoch; a larger corpus gets larger batches
 SCORING_BATCH = 256
@@ -64,7 +63,6 @@ class Trainer:
 
     def __init__(
         self,
-        task: Task,
         clips: Clips,
         late: LateFusion,
         fold: Fold,
@@ -72,7 +70,7 @@ class Trainer:
         seed: int,
         train: np.ndarray,
     ) -> None:
-        self.task, self.clips, self.late, self.train = task, clips, late, train
+        self.task, self.clips, self.late, self.train = fold.task, clips, late, train
         settings, self.regularisation, self.device = training.optimisation, training.network, hardware.device()
         self.half = self.device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         self.size = max(settings.batch, math.ceil(len(train) / MOST_STEPS))

@@ -17,10 +17,11 @@ BIMODAL_WIDTH = 898
 LIGHT = 4  # `sizes: light` divides the wide components by this
 
 
-def component(given: int, neurons: tuple[int, ...], classes: int, dropout: float) -> nn.Sequential:
-    """Equations 12 and 16: layers that see one component alone."""
+def component(given: int, neurons: tuple[int, ...], config: ModelConfig) -> nn.Sequential:
+    """Equations 12 and 16: layers that see one component alone. Only classes that exclude each other get a softmax."""
     layers = [layer for pair in pairwise((given, *neurons)) for layer in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(nn.Dropout(dropout), *layers, nn.Linear(neurons[-1], classes), nn.Softmax(1))
+    last = nn.Softmax(1) if config.one_class else nn.Identity()
+    return nn.Sequential(nn.Dropout(config.dropout), *layers, nn.Linear(neurons[-1], config.outputs), last)
 
 
 class Mnn(nn.Module):
@@ -37,12 +38,13 @@ class Mnn(nn.Module):
         sizes = {
             name: NEURONS[name] if name == "audio" else tuple(n // shrink for n in NEURONS[name]) for name in widths
         }
-        self.components = nn.ModuleDict(
-            {n: component(widths[n], sizes[n], config.outputs, config.dropout) for n in widths}
-        )
+        self.components = nn.ModuleDict({n: component(widths[n], sizes[n], config) for n in widths})
         self.output = nn.Linear(len(widths) * config.outputs, config.outputs)  # the fusion layer, equation 20
+        self.undecided = config.one_class / config.outputs
         with torch.no_grad():  # start as a vote of the components: gradients through two softmaxes are faint
-            self.output.weight.copy_(4 * torch.eye(config.outputs).repeat(1, len(widths)))
+            self.output.weight.copy_(
+                (4 if config.one_class else 1 / len(widths)) * torch.eye(config.outputs).repeat(1, len(widths))
+            )
 
     def directives(self, sequences: dict[str, Sequence], threads: Threads | None) -> dict[str, torch.Tensor]:
         """Each component's class probabilities. One whose input is absent says nothing: all classes alike."""
@@ -53,9 +55,9 @@ class Mnn(nn.Module):
         if self.pair:
             vectors["bimodal"] = self.project(torch.cat([vectors[name] for name in self.pair], 1))
             present["bimodal"] = present[self.pair[0]] | present[self.pair[1]]
-        even = 1 / self.output.out_features
         return {
-            name: layers(vectors[name]).where(present[name][:, None], even) for name, layers in self.components.items()
+            name: layers(vectors[name]).where(present[name][:, None], self.undecided)
+            for name, layers in self.components.items()
         }
 
     def forward(

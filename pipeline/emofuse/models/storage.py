@@ -11,6 +11,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
+from emofuse import tasks
 from emofuse.errors import UserError
 from emofuse.files import read_json, write_bytes, write_json
 from emofuse.models import migration
@@ -19,7 +20,6 @@ from emofuse.models.config import Input, ModelConfig
 from emofuse.models.estimator import Estimator
 from emofuse.models.network import Network
 from emofuse.models.probes import Probe
-from emofuse.tasks import TASKS
 
 FORMAT_VERSION = 2
 # From each key of the format to the field that holds its value.
@@ -48,6 +48,7 @@ def _fields(record: dict[str, Any], keys: dict[str, str], prefix: str = "") -> d
 def write(path: Path, estimator: Estimator, about: dict[str, Any]) -> None:
     """`about` has `synthetic`, and under `extractors` what made each one's features."""
     tensors = {"late.weights": estimator.late.weights, "late.biases": estimator.late.biases, "mix": estimator.mix}
+    tensors["rule"] = estimator.rule
     for name, probe in estimator.probes.items():
         tensors |= _written(probe, PROBE, f"probe.{name}.")
     for seed, network in enumerate(estimator.networks):
@@ -73,11 +74,13 @@ def read(path: Path) -> tuple[Estimator, dict[str, Any]]:
         tensors = load_file(path.with_suffix(".safetensors"))
         if description["format_version"] == 1:
             description, tensors = migration.from_version_1(description, tensors)
-        task = TASKS[description["task"]["name"]].from_record(description["task"])
+        task = tasks.from_record(description["task"])
         inputs = tuple(Input(**_fields(given, INPUT)) for given in description["inputs"])
-        config = ModelConfig(inputs=inputs, outputs=len(task.outputs), **_fields(description["network"], NETWORK))
+        shape = _fields(description["network"], NETWORK)
+        shape["one_class"] = isinstance(task, tasks.Classification)
+        config = ModelConfig(inputs=inputs, outputs=len(task.outputs), **shape)
         probes = {given.extractor: Probe(**_fields(tensors, PROBE, f"probe.{given.extractor}.")) for given in inputs}
-        late, mix = LateFusion(tensors["late.weights"], tensors["late.biases"]), tensors["mix"]
+        late, mix, rule = LateFusion(tensors["late.weights"], tensors["late.biases"]), tensors["mix"], tensors["rule"]
     except (OSError, ValueError, KeyError, SafetensorError):
         raise UserError(f"{path} or its weights are missing or damaged. Copy the whole models folder again.") from None
     networks = [Network(config).eval() for _ in mix]
@@ -92,4 +95,4 @@ def read(path: Path) -> tuple[Estimator, dict[str, Any]]:
             raise UserError(
                 f"{path}'s weights don't fit today's {config.fusion} fusion. Put its file back, or train again."
             ) from None
-    return Estimator(config, task, probes, late, networks, mix), description
+    return Estimator(config, task, probes, late, networks, mix, rule), description

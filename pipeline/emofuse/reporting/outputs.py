@@ -1,6 +1,7 @@
 """The report's data files: metrics, predictions, problems and the sources of DVC's plots."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from emofuse.files import write_json, write_text
 from emofuse.reporting.corpus_facts import CorpusFacts
 from emofuse.reporting.verdict import Models, without_repeats
 from emofuse.tabular import as_csv
-from emofuse.tasks import classification
 
 
 def mean_curve(model: Evaluation) -> np.ndarray:
@@ -44,7 +44,7 @@ def write(folder: Path, models: Models, facts: CorpusFacts, caveats: list[str]) 
             for n, m in models.items()
         ],
     )
-    by_class = {name: classification.by_class(model.tallies.total) for name, model in models.items()}
+    by_class = {name: labels.task.by_output(model.tallies.total) for name, model in models.items()}
     rows: list[list[object]] = [
         [name, label, *(values[number].item() for values in columns.values())]
         for name, columns in by_class.items()
@@ -57,7 +57,7 @@ def write(folder: Path, models: Models, facts: CorpusFacts, caveats: list[str]) 
     for name, model in models.items():
         stem = f"{name}-synthetic" if synthetic else name
         if name != "majority":
-            pairs = zip((row.label for row in labels.rows), labels.task.answers(model.values), strict=True)
+            pairs = zip((row.label for row in labels.rows), labels.task.answers(model.decisions), strict=True)
             write_text(folder / "plots" / "confusion" / f"{stem}.csv", as_csv(["actual", "predicted"], pairs))
         if "curves" in model.predictions.notes:
             epochs = [[epoch, *values] for epoch, values in enumerate(mean_curve(model).round(4).tolist(), 1)]
@@ -67,15 +67,17 @@ def write(folder: Path, models: Models, facts: CorpusFacts, caveats: list[str]) 
 
 
 def _predictions(models: Models, positions: np.ndarray) -> str:
-    """Every model's answer, and the fusion model's probabilities."""
-    labels = models["fusion"].labels
-    values = {name: model.predictions.values[:, positions].mean(0) for name, model in models.items()}
-    answers = zip(*map(labels.task.answers, values.values()), strict=True)
+    """Every model's answer, and the fusion model's probabilities or intervals."""
+    labels, given = models["fusion"].labels, {}
+    for name, model in models.items():
+        given[name] = model.predictions.values[:, positions].mean(0), model.predictions.rules[positions]
+    columns: dict[str, list[Any]] = {
+        name: labels.trained.answers(labels.trained.decide(*given[name])) for name in models
+    }
+    columns |= {title: values.tolist() for title, values in labels.trained.columns(*given["fusion"]).items()}
     clips = (labels.all_rows[position] for position in positions)
     rows = (
-        [row.id, row.label, row.speaker, row.group, row.fold or (0 if row.label else ""), *said, *sure]
-        for row, said, sure in zip(clips, answers, values["fusion"].tolist(), strict=True)
+        [row.id, row.label, row.speaker, row.group, row.fold or (0 if row.label else ""), *cells]
+        for row, *cells in zip(clips, *columns.values(), strict=True)
     )
-    return as_csv(
-        ["id", "label", "speaker", "group", "fold", *models, *(f"p({c})" for c in labels.trained.outputs)], rows
-    )
+    return as_csv(["id", "label", "speaker", "group", "fold", *columns], rows)

@@ -41,9 +41,11 @@ def render(models: Models, facts: CorpusFacts, sentences: list[str], strip: Call
         problem_counts=Counter(problem.modality for problem in facts.problems),
         problems=(["id", "modality", "problem"], facts.problems[:PROBLEMS]),
         classes=labels.task.outputs,
-        confusions={name: classification.confusion(labels.targets, m.values).tolist() for name, m in trained.items()},
+        confusions={
+            name: classification.confusion(labels.targets, m.decisions).tolist() for name, m in trained.items()
+        },
         curves={name: mean_curve(m).T.tolist() for name, m in trained.items() if "curves" in m.predictions.notes},
-        reliability={name: classification.reliability(labels.targets, m.values) for name, m in trained.items()},
+        reliability={name: labels.task.reliability(labels.targets, m.values) for name, m in trained.items()},
         speakers=_by_speaker(trained),
         browser=_browser(trained, facts, strip),
     )
@@ -64,7 +66,7 @@ def _results(models: Models) -> Table:
 
 
 def _by_class(models: Models) -> Table:
-    columns = {name: classification.by_class(model.tallies.total) for name, model in models.items()}
+    columns = {name: model.labels.task.by_output(model.tallies.total) for name, model in models.items()}
     fusion = columns["fusion"]
     rows = [
         [
@@ -92,7 +94,7 @@ def _by_speaker(models: Models) -> Table:
 
 def _browser(models: Models, facts: CorpusFacts, strip: Callable[[str], str] | None) -> dict[str, Any]:
     labels, attention = models["fusion"].labels, models["network"].predictions.attention
-    truth, answers = labels.targets.argmax(1), {name: model.values.argmax(1) for name, model in models.items()}
+    truth, answers = labels.targets.argmax(1), {name: model.decisions.argmax(1) for name, model in models.items()}
     sure = {name: (100 * model.values.max(1)).round().astype(int) for name, model in models.items()}
     clips = []
     for place in np.lexsort((-sure["fusion"], answers["fusion"] == truth))[:BROWSED].tolist():

@@ -4,14 +4,14 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from emofuse.errors import ParamsError, UserError, suggest
 from emofuse.settings.corpus import CorpusSettings, Layout, SplitSettings
 from emofuse.settings.extraction import ExtractorOptions, Precision, TuningSettings
-from emofuse.settings.model import Attention, Fusion, NetworkSettings, TrainingSettings
+from emofuse.settings.model import METRICS, Attention, Fusion, NetworkSettings, Task, TrainingSettings
 from emofuse.settings.preparation import FrameSettings, TranscriptSettings, WaveformSettings
 from emofuse.settings.section import MODALITIES, Context, Count, Modality, Names, Section, listed
 
@@ -28,6 +28,8 @@ class Settings(Section):
     video: Names = ("dinov2",)
     audio: Names = ("whisper",)
     text: Names = ("xlmr",)
+    task: Task = "classification"
+    metric: str = "auto"
     fusion: Fusion = "concat"
     attention: Attention = "both"
     seeds: Count = 3
@@ -44,6 +46,16 @@ class Settings(Section):
     network: NetworkSettings = NetworkSettings()
     training: TrainingSettings = TrainingSettings()
     report: ReportSettings = ReportSettings()
+
+    @model_validator(mode="after")
+    def _suits_the_task(self) -> "Settings":
+        if self.metric not in ("auto", *(known := METRICS[self.task])):
+            raise UserError(
+                f"params.yaml: metric can't be '{self.metric}' for {self.task}. {suggest(self.metric, known)}"
+            )
+        if "svm" in self.baselines and self.task != "classification":
+            raise UserError(f"params.yaml: the svm baseline is a classifier. Remove it from baselines for {self.task}.")
+        return self
 
     def names(self, modality: Modality) -> tuple[str, ...]:
         """The extractors chosen for a modality."""

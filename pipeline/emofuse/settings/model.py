@@ -22,6 +22,12 @@ def _known_fusion(name: str) -> str:
 
 
 Fusion = Annotated[str, AfterValidator(_known_fusion)]
+Task = Literal["classification", "regression", "multilabel"]
+METRICS = {
+    "classification": ("weighted_f1", "macro_f1", "accuracy", "uar"),
+    "regression": ("mae", "corr", "ccc", "acc2", "f1", "acc2_has0", "f1_has0", "acc7"),
+    "multilabel": ("weighted_f1", "macro_f1", "micro_f1"),
+}
 Attention = Literal["both", "forward", "reverse", "none"]
 
 

@@ -93,7 +93,14 @@ def _extract(
         # Fitting happens in this process, whatever hardware the workers have.
         here = replace(parts, runtime=runtime_for(spec.precisions, lambda: detect(settings.precision)))
         fitted, described = fitting.fit(
-            here, fingerprint(extractor, here.runtime.precision), items, rows, fold, inputs, settings.tuning
+            here,
+            fingerprint(extractor, here.runtime.precision),
+            items,
+            rows,
+            fold,
+            inputs,
+            settings.tuning,
+            settings.task,
         )
         problems = write(replace(parts, fitted=fitted), items, folder / name, described)
     fitting.copy(fitted, folder / f"{spec.name}.fitted")

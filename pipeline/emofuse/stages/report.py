@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 
+from emofuse import tasks
 from emofuse.cache.store import Store
 from emofuse.corpus import index
 from emofuse.corpus.clips import Problem
@@ -15,7 +16,6 @@ from emofuse.reporting import identity, outputs, page, verdict
 from emofuse.reporting.corpus_facts import CorpusFacts
 from emofuse.settings import MODALITIES, Settings
 from emofuse.stages.prepare import inputs_of
-from emofuse.tasks import TASKS
 from emofuse.training.predictions import read_all
 
 
@@ -26,8 +26,7 @@ def run(project: Project, settings: Settings) -> None:
     extracted = {m: index.read(project.features / m / "extractors.json") for m in MODALITIES}
     facts.problems += [Problem(*problem) for found in extracted.values() for problem in found["problems"]]
     facts.problems.sort()
-    record = trained["fusion"].notes["task"]
-    labels = Labels(facts.rows, TASKS[record["name"]].from_record(record))
+    labels = Labels(facts.rows, tasks.from_record(trained["fusion"].notes["task"]), settings.metric)
     trained["majority"] = labels.majority()
     if len(used := [modality for modality in MODALITIES if extracted[modality]["files"]]) == 1:
         trained[used[0]] = trained["fusion"]

@@ -15,7 +15,7 @@ from emofuse.training.fold import Destination
 
 
 def run(project: Project, settings: Settings, stage: str) -> None:
-    corpus, folder = Corpus(project.features), project.models / stage
+    corpus, folder = Corpus(project.features, settings.task), project.models / stage
     synthetic = index.read(project.index / "corpus.json")["synthetic"]
     names = {config: name for name, config in stage_configs(stage, settings, corpus).items()}
     shutil.rmtree(folder, ignore_errors=True)

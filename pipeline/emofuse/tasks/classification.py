@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy.special import log_softmax, softmax
 
+from emofuse.tasks import classes
 from emofuse.tasks.base import Task
 
 if TYPE_CHECKING:
     import torch
 
-CALIBRATION_BINS = 10
+BALANCING = (0, 0.25, 0.5, 0.75, 1)  # powers of the class shares, by which probabilities may be divided
 
 
 @dataclass(frozen=True)
 class Classification(Task):
-    """A tally is (3, classes): the counts of right answers, of true labels and of answers given."""
+    """A rule weighs each class's probability, and the decision is the class with the most."""
 
     name = "classification"
     default_metric = "weighted_f1"
@@ -48,64 +49,52 @@ class Classification(Task):
     def torch_loss(self, logits: "torch.Tensor", targets: "torch.Tensor") -> "torch.Tensor":
         return -(logits.log_softmax(1) * targets).sum()
 
-    def answers(self, predictions: np.ndarray) -> list[str]:
-        return [self.outputs[number] for number in predictions.argmax(1)]
+    def plain_rule(self) -> np.ndarray:
+        return np.ones(len(self.outputs))
 
-    def tally(self, targets: np.ndarray, predictions: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        classes, truth, answers = len(self.outputs), targets.argmax(1), predictions.argmax(1)
-        first = groups * classes
+    def fit_rule(self, predictions: np.ndarray, targets: np.ndarray, training: np.ndarray, metric: str) -> np.ndarray:
+        """Dividing by the class shares is the best rule for UAR. For macro F1, the dev clips say how far to go."""
+        shares = np.exp(self.baseline(training))
+        powers = BALANCING if metric == "macro_f1" else [float(metric == "uar")]
+        rules = [np.where(training.any(0), shares**-power, 1) for power in powers]
+        return max(rules, key=lambda rule: self.score(targets, predictions * rule)[metric])
+
+    def decide(self, predictions: np.ndarray, rules: np.ndarray) -> np.ndarray:
+        return predictions * rules
+
+    def answers(self, decisions: np.ndarray) -> list[str]:
+        return [self.outputs[number] for number in decisions.argmax(1)]
+
+    def tally(self, targets: np.ndarray, decisions: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        count, truth, answers = len(self.outputs), targets.argmax(1), decisions.argmax(1)
+        first = groups * count
         cells = ((first + truth)[truth == answers], first + truth, first + answers)
-        size = first.max(initial=0) + classes
-        return np.stack([np.bincount(cell, minlength=size).reshape(-1, classes) for cell in cells], 1)
+        size = first.max(initial=0) + count
+        return np.stack([np.bincount(cell, minlength=size).reshape(-1, count) for cell in cells], 1)
 
     def metrics(self, tallies: np.ndarray) -> dict[str, np.ndarray]:
-        scores = by_class(tallies)
-        return {
-            "weighted_f1": _average(scores["f1"], scores["clips"]),
-            "macro_f1": _average(scores["f1"], tallies.sum(-2) > 0),
-            "accuracy": _average(scores["recall"], scores["clips"]),
-            "uar": _average(scores["recall"], scores["clips"] > 0),
+        scores = classes.by_class(tallies)
+        return classes.f1_scores(tallies) | {
+            "accuracy": classes.average(scores["recall"], scores["clips"]),
+            "uar": classes.average(scores["recall"], scores["clips"] > 0),
         }
 
-    def diagnostics(self, targets: np.ndarray, predictions: np.ndarray) -> dict[str, float]:
-        scores = by_class(self.tally(targets, predictions, np.zeros(len(targets), int))[0])
-        precision = float(_average(scores["precision"], scores["clips"]))
-        return {"precision": precision, "calibration_error": calibration_error(targets, predictions)}
+    def by_output(self, tallies: np.ndarray) -> dict[str, np.ndarray]:
+        return classes.by_class(tallies)
+
+    def reliability(self, targets: np.ndarray, predictions: np.ndarray) -> list[tuple[int, float, float]]:
+        return classes.reliability(predictions.max(1), predictions.argmax(1) == targets.argmax(1))
+
+    def diagnostics(self, targets: np.ndarray, predictions: np.ndarray, rules: np.ndarray) -> dict[str, float]:
+        scores = classes.by_class(self.tally(targets, predictions * rules, np.zeros(len(targets), int))[0])
+        return {
+            "precision": float(classes.average(scores["precision"], scores["clips"])),
+            "calibration_error": classes.calibration_error(self.reliability(targets, predictions)),
+        }
 
 
-def _average(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.asarray((values * weights).sum(-1) / np.maximum(weights.sum(-1), 1))
-
-
-def by_class(tallies: np.ndarray) -> dict[str, np.ndarray]:
-    """A ratio whose denominator is 0 counts as 0."""
-    right, support, answered = np.moveaxis(tallies, -2, 0)
-    return {
-        "precision": right / np.maximum(answered, 1),
-        "recall": right / np.maximum(support, 1),
-        "f1": 2 * right / np.maximum(support + answered, 1),
-        "clips": support,
-    }
-
-
-def confusion(targets: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+def confusion(targets: np.ndarray, decisions: np.ndarray) -> np.ndarray:
     """Rows are true classes and columns answers."""
-    classes = targets.shape[1]
-    cells = targets.argmax(1) * classes + predictions.argmax(1)
-    return np.bincount(cells, minlength=classes * classes).reshape(classes, classes)
-
-
-def reliability(targets: np.ndarray, probabilities: np.ndarray) -> list[tuple[int, float, float]]:
-    """For each tenth of confidence that has clips: their number, mean confidence and accuracy."""
-    confidence, right = probabilities.max(1), probabilities.argmax(1) == targets.argmax(1)
-    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    return [
-        (int((bins == b).sum()), float(confidence[bins == b].mean()), float(right[bins == b].mean()))
-        for b in np.unique(bins)
-    ]
-
-
-def calibration_error(targets: np.ndarray, probabilities: np.ndarray) -> float:
-    """The expected calibration error of the top class."""
-    bins = reliability(targets, probabilities)
-    return sum(clips * abs(confidence - accuracy) for clips, confidence, accuracy in bins) / len(targets)
+    count = targets.shape[1]
+    cells = targets.argmax(1) * count + decisions.argmax(1)
+    return np.bincount(cells, minlength=count * count).reshape(count, count)

@@ -10,6 +10,10 @@ class Metric(NamedTuple):
     proportion: bool = True  # it lies between 0 and 1, and is shown in percent
     sign: int = 1  # -1 where lower is better
 
+    @property
+    def heading(self) -> str:
+        return self.title[0].upper() + self.title[1:] + " in percent" * self.proportion
+
     def shown(self, value: float | None, signed: bool = False) -> str:
         if self.proportion or value is None:
             return percent(value, signed)
@@ -24,4 +28,13 @@ METRICS = {
     "macro_f1": Metric("macro F1"),
     "accuracy": Metric("accuracy"),
     "uar": Metric("UAR"),
+    "micro_f1": Metric("micro F1"),
+    "mae": Metric("MAE", proportion=False, sign=-1),
+    "corr": Metric("correlation", proportion=False),
+    "ccc": Metric("CCC", proportion=False),
+    "acc2": Metric("Acc-2"),
+    "f1": Metric("F1"),
+    "acc2_has0": Metric("Acc-2 with neutral"),
+    "f1_has0": Metric("F1 with neutral"),
+    "acc7": Metric("Acc-7"),
 }

@@ -13,7 +13,14 @@ def training_config(body: str, extractors: Iterable[str], settings: Settings, co
     names = tuple(extractors)
     table1 = settings.network.sizes == "table1"
     plain = TrainingConfig(
-        body, names, settings.network, settings.training, settings.context, settings.seeds, table1=table1
+        body,
+        names,
+        settings.network,
+        settings.training,
+        settings.context,
+        settings.seeds,
+        corpus.task.metric(settings.metric),
+        table1=table1,
     )
     if body == "mnn" or len({corpus.extracted[name].modality for name in names}) == 1:
         return plain

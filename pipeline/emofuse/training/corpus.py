@@ -14,7 +14,7 @@ from emofuse.corpus.splits import DEV, HELD, TEST, TRAIN, UNUSED
 from emofuse.errors import UserError
 from emofuse.models.data import Dialogues, Fold
 from emofuse.settings import MODALITIES
-from emofuse.tasks import Classification
+from emofuse.tasks import TASKS
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Extracted:
 
 
 class Corpus:
-    def __init__(self, features: Path) -> None:
+    def __init__(self, features: Path, task: str = "classification") -> None:
         self.folder = features
         self.rows: list[Row] = index.read_rows(features / "folds")
         self.extracted = {
@@ -48,24 +48,28 @@ class Corpus:
                 raise UserError(f"{extracted.path()} was made for other clips. Run `dvc repro`.")
         self.modalities = list(dict.fromkeys(extracted.modality for extracted in self.extracted.values()))
         # A class that only the test split has must not shape the model, so it gets no output.
-        self.task = Classification.of([row.label for row in self.rows if set(row.roles) & {TRAIN, DEV, HELD}])
+        self.task = TASKS[task].of([row.label for row in self.rows if set(row.roles) & {TRAIN, DEV, HELD}])
 
     @cached_property
     def dialogues(self) -> Dialogues:
         return Dialogues(dialogues(self.rows), [row.speaker for row in self.rows])
 
     @cached_property
+    def targets(self) -> np.ndarray:
+        return self.task.targets([row.label for row in self.rows])
+
+    @cached_property
     def folds(self) -> list[Fold]:
         """The last fold makes the model that is saved, and predicts the unlabelled clips."""
         roles = np.array([list(row.roles) for row in self.rows])
         groups = np.unique([row.group for row in self.rows], return_inverse=True)[1]
-        targets = self.task.targets([row.label for row in self.rows])
         folds = []
         for number, role in enumerate(roles.T):
             wanted = [TEST, UNUSED] if number == roles.shape[1] - 1 else [TEST]
             train, dev, pool, predict = (
                 np.flatnonzero(np.isin(role, kinds)) for kinds in ([TRAIN], [DEV, HELD], [TRAIN, HELD], wanted)
             )
-            known = np.where(np.isin(role, [TRAIN, DEV, HELD])[:, None], targets, np.nan)
-            folds.append(Fold(number, train, dev, pool, predict, known, groups))
+            task = self.task.scaled_to(self.targets[pool])
+            known = np.where(np.isin(role, [TRAIN, DEV, HELD])[:, None], task.encode(self.targets), np.nan)
+            folds.append(Fold(number, train, dev, pool, predict, known, groups, task))
         return folds

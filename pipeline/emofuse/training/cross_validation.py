@@ -18,6 +18,7 @@ from emofuse.models.data import Dialogues
 from emofuse.models.probes import FoldFeatures
 from emofuse.parallel import cores, in_processes
 from emofuse.progress import bar
+from emofuse.tasks.metrics import METRICS
 from emofuse.training.corpus import Corpus
 from emofuse.training.fold import Destination, FitJob, FoldFit, ProbeJob, max_steps
 from emofuse.training.predictions import Predictions
@@ -68,7 +69,6 @@ class CrossValidation:
         jobs = [
             FitJob(
                 config,
-                corpus.task,
                 {name: self.features[name, fold.number, max_steps(config.network)] for name in names},
                 Dialogues([], []) if config.context == "none" else corpus.dialogues,
                 fold,
@@ -105,8 +105,8 @@ class CrossValidation:
             if name not in dev:
                 return 0
             own = dev[name].dev_folds == fold
-            targets = corpus.folds[fold].targets[dev[name].dev_clips[own]]
-            return corpus.task.score(targets, dev[name].dev[own])[corpus.task.default_metric]
+            targets = corpus.targets[dev[name].dev_clips[own]]
+            return METRICS[config.metric].sign * corpus.task.score(targets, dev[name].dev[own])[config.metric]
 
         return [[max(names, key=lambda n: merit(n, f.number)) for names in rivals.values()] for f in corpus.folds]
 
@@ -133,6 +133,7 @@ class CrossValidation:
         return {
             row: Predictions(
                 placed([fit.test[row] for fit in fits]),
+                placed([np.tile(fit.rules[row], (fit.test[row].shape[1], 1)) for fit in fits]),
                 np.concatenate([fit.dev[row] for fit in fits]),
                 dev_clips,
                 dev_folds,

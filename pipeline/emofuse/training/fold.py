@@ -22,7 +22,6 @@ from emofuse.models.data import Dialogues, Fold
 from emofuse.models.probes import FoldFeatures, Probe
 from emofuse.provenance import code_version, library_versions
 from emofuse.settings.model import NetworkSettings
-from emofuse.tasks.base import Task
 
 GROUP = "probes"
 
@@ -67,12 +66,13 @@ class Destination(NamedTuple):
 
 
 class FoldFit(NamedTuple):
-    """`test` and `dev` have the rows `fusion`, `network` and `late`."""
+    """`test` (predictions), `dev` (decisions) and `rules` have the rows `fusion`, `network` and `late`."""
 
     test: dict[str, np.ndarray]
     attention: dict[str, np.ndarray]
     dev_clips: np.ndarray
     dev: dict[str, np.ndarray]
+    rules: dict[str, np.ndarray]
     curve: list[tuple[float, float]]
     network_share: float
     weights: dict[str, float]  # of each extractor in late fusion, for a clip that has every modality
@@ -81,7 +81,6 @@ class FoldFit(NamedTuple):
 @dataclass(frozen=True)
 class FitJob:
     config: TrainingConfig
-    task: Task
     features: dict[str, FoldFeatures]
     dialogues: Dialogues
     fold: Fold
@@ -97,7 +96,7 @@ class FitJob:
             Input(n, spec["modality"], spec["encoder"], self.features[n].probe.width) for n, spec in specs.items()
         ]
         with one_thread(), threadpool_limits(1):
-            estimator, history = Estimator.fit(self.config, self.task, inputs, self.features, self.dialogues, self.fold)
+            estimator, history = Estimator.fit(self.config, inputs, self.features, self.dialogues, self.fold)
             answers = estimator.predict(self.features, self.dialogues, self.fold.predict)
         if self.destination:
             path, synthetic = self.destination
@@ -110,7 +109,7 @@ class FitJob:
                     )
         weights = dict(zip(sources, estimator.late.weights[-1].tolist(), strict=True))
         share = float(estimator.mix[0, 1])
-        return FoldFit(*answers, history.dev, history.predictions, history.curve, share, weights)
+        return FoldFit(*answers, history.dev, history.decisions, history.rules, history.curve, share, weights)
 
 
 def max_steps(network: NetworkSettings) -> int | None:

@@ -10,18 +10,20 @@ from safetensors.numpy import load, save
 
 from emofuse.files import write_bytes
 
-FIELDS = ("values", "dev", "dev_clips", "dev_folds")
+FIELDS = ("values", "rules", "dev", "dev_clips", "dev_folds")
 
 
 @dataclass
 class Predictions:
     """`values` is (seeds, clips, outputs): every labelled test clip's come from the one fold that tested it.
 
-    `dev` has the predictions for `dev_clips` in `dev_folds`. `notes` holds the task and, for each fold, the
+    `rules` has that fold's rule for each clip. `dev` has the decisions on `dev_clips` in `dev_folds`.
+    `notes` holds the task and, for each fold, the
     extractors that it used and, where a network has a part, its learning curve and its share of the answer.
     """
 
     values: np.ndarray
+    rules: np.ndarray
     dev: np.ndarray
     dev_clips: np.ndarray
     dev_folds: np.ndarray
@@ -29,9 +31,11 @@ class Predictions:
     attention: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def untrained(cls, values: np.ndarray) -> "Predictions":
+    def untrained(cls, values: np.ndarray, rules: np.ndarray) -> "Predictions":
         """Predictions that come with no dev clips and no notes."""
-        return cls(values, values[0, :0], np.zeros(0, int), np.zeros(0, int), {})
+        return cls(
+            values, np.broadcast_to(rules, values.shape[1:]), values[0, :0], np.zeros(0, int), np.zeros(0, int), {}
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         named = {name: getattr(self, name) for name in FIELDS}

@@ -28,8 +28,9 @@ def run(validation: CrossValidation) -> Predictions:
         devs.append(dev)
     dev_clips = np.concatenate([fold.dev for fold in corpus.folds])
     dev_folds = np.repeat(np.arange(len(devs)), list(map(len, devs)))
+    rules = np.ones_like(values[0])
     return Predictions(
-        values, np.concatenate(devs), dev_clips, dev_folds, {"weights": [dict.fromkeys(corpus.extracted)]}
+        values, rules, np.concatenate(devs), dev_clips, dev_folds, {"weights": [dict.fromkeys(corpus.extracted)]}
     )
 
 

@@ -1,6 +1,6 @@
 """Fine-tuning a text encoder on a fold's training clips, and reading features from the result.
 
-With `tuning.context`, a dialogue is one sequence and each turn is classified from its own tokens.
+With `tuning.context`, a dialogue is one sequence and each turn is labelled from its own tokens.
 The embeddings and the lowest `frozen_layers` stay as they are, and only what changed is saved.
 """
 
@@ -13,7 +13,6 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
-from sklearn.metrics import f1_score
 from torch import nn
 
 from emofuse.errors import UserError
@@ -25,6 +24,8 @@ from emofuse.extractors.text.passages import Turn
 from emofuse.files import read_json, replacing, write_json
 from emofuse.parallel import cores
 from emofuse.progress import bar, say
+from emofuse.tasks import TASKS
+from emofuse.tasks.metrics import METRICS
 
 PASS_TOKENS = {"cpu": 1536, "cuda": 8192}  # in one forward pass; a step's gradient is summed over several
 WARM_UP = 0.1  # of all steps
@@ -78,8 +79,11 @@ class Tuner:
         torch.manual_seed(0)
         encoder = load(parts, attention_probs_dropout_prob=0.0).requires_grad_(False)
         self.tokeniser, self.past_only = Tokeniser(parts, encoder), self.settings.context == "past"
-        classes = sorted({label for _, label in examples.train + examples.dev})
-        self.train, self.dev = (self._passages(clips, classes) for clips in (examples.train, examples.dev))
+        labels = [label for _, label in examples.train + examples.dev]
+        task = TASKS[examples.task].of(labels)
+        self.task = task.scaled_to(task.targets(labels)[: len(examples.train)])
+        self.targets = torch.from_numpy(self.task.encode(task.targets(labels))).to(parts.runtime.device)
+        self.train, self.dev = self._passages(examples.train, 0), self._passages(examples.dev, len(examples.train))
         layers = next(module for module in encoder.modules() if isinstance(module, nn.ModuleList))
         if self.settings.frozen_layers >= len(layers):
             raise UserError(f"{parts.spec.model} has {len(layers)} layers: lower tuning.frozen_layers.")
@@ -89,29 +93,30 @@ class Tuner:
             if self.half and isinstance(module, nn.Linear):
                 module.bfloat16()  # or autocast would convert it again at every step
         self.encoder = encoder.to(parts.runtime.device)
-        self.head = nn.Linear(encoder.config.hidden_size, len(classes)).to(parts.runtime.device)
+        self.head = nn.Linear(encoder.config.hidden_size, len(task.outputs)).to(parts.runtime.device)
         self.changing = {name: weight for name, weight in encoder.named_parameters() if weight.requires_grad}
         groups = [{"params": list(self.changing.values())}, {"params": list(self.head.parameters())}]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
         self.pass_tokens = PASS_TOKENS[parts.runtime.device]
         self.checkpoint = parts.fitted / ".checkpoint.safetensors"
 
-    def _passages(self, clips: list[tuple[Turn, str]], classes: list[str]) -> list[Passage]:
+    def _passages(self, clips: list[tuple[Turn, str]], first: int) -> list[Passage]:
+        """Each labelled turn gets the number of its row in `targets`, counted from `first`."""
         passages: list[Passage] = []
         latest: dict[tuple[str, ...], Passage] = {}
-        for given, label in clips:
+        for number, (given, _) in enumerate(clips, first):
             turn = visible(given, self.tokeniser, self.past_only)
             passage = latest.get(turn.passage)
             if passage is None or passage.labels[turn.position] != IGNORED:
                 passages.append(passage := tokenise(self.tokeniser, turn.passage))
                 latest[turn.passage] = passage
-            passage.labels[turn.position] = classes.index(label)
+            passage.labels[turn.position] = number
         return passages
 
     def run(self) -> None:
         plan = [(epoch, batch) for epoch in range(self.settings.epochs) for batch in self._batches(epoch)]
         done, scores = self._resume()
-        saved = time.monotonic()
+        saved, metric = time.monotonic(), METRICS[self.task.default_metric]
         with bar(len(plan) - done, f"{self.parts.spec.name}: tuning", "step") as progress:
             for step in range(done, len(plan)):
                 epoch, batch = plan[step]
@@ -120,8 +125,8 @@ class Tuner:
                 if ends_epoch := (step + 1 == len(plan) or plan[step + 1][0] != epoch):
                     scores.append(self._dev_score())
                     progress.clear()
-                    say(f"{self.parts.spec.name}: epoch {epoch + 1}, dev weighted F1 {scores[-1]:.3f}")
-                    if scores[-1] >= max(scores):
+                    say(f"{self.parts.spec.name}: epoch {epoch + 1}, dev {metric.title} {scores[-1]:.3f}")
+                    if scores[-1] == (max(scores) if metric.sign > 0 else min(scores)):
                         _save(
                             {name: weight.half() for name, weight in self.changing.items()},
                             self.parts.fitted / "encoder.safetensors",
@@ -129,7 +134,7 @@ class Tuner:
                 if step + 1 < len(plan) and (ends_epoch or time.monotonic() - saved > CHECKPOINT_SECONDS):
                     self._save_checkpoint(step + 1, scores)
                     saved = time.monotonic()
-        write_json(self.parts.fitted / "tuning.json", {"context": self.settings.context, "dev_weighted_f1": scores})
+        write_json(self.parts.fitted / "tuning.json", {"context": self.settings.context, "dev_scores": scores})
         self.checkpoint.unlink(missing_ok=True)
 
     def _batches(self, epoch: int) -> list[list[Passage]]:
@@ -144,7 +149,7 @@ class Tuner:
         return [batches[position] for position in random.permutation(len(batches))]
 
     def _passes(self, passages: list[Passage]) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        """Logits and labels of the labelled turns, in pieces that fit in memory."""
+        """Logits and targets of the labelled turns, in pieces that fit in memory."""
         longest = max(len(passage.ids) for passage in passages)
         size = math.ceil(len(passages) / math.ceil(len(passages) * longest / self.pass_tokens))
         for first in range(0, len(passages), size):
@@ -154,7 +159,7 @@ class Tuner:
             labels = padded([p.labels for p in piece], max(len(p.labels) for p in piece), IGNORED).to(owners.device)
             shares = (owners[:, None, :] == torch.arange(labels.shape[1], device=owners.device)[:, None]).float()
             pooled = (shares / shares.sum(2, keepdim=True).clamp_min(1)) @ states
-            yield self.head(pooled[labels != IGNORED]), labels[labels != IGNORED]
+            yield self.head(pooled[labels != IGNORED]), self.targets[labels[labels != IGNORED]]
 
     def _step(self, batch: list[Passage], step: int, steps: int) -> None:
         self.tuned.train()
@@ -165,8 +170,8 @@ class Tuner:
             torch.manual_seed(step)
             self.optimiser.zero_grad()
             try:
-                for logits, labels in self._passes(batch):
-                    (nn.functional.cross_entropy(logits, labels, reduction="sum") / self.settings.batch).backward()
+                for logits, targets in self._passes(batch):
+                    (self.task.torch_loss(logits, targets) / self.settings.batch).backward()
                 break
             except torch.OutOfMemoryError:
                 if self.pass_tokens <= PASSAGE_TOKENS // 2:
@@ -182,8 +187,10 @@ class Tuner:
         results = [pair for first in range(0, len(ordered), 16) for pair in self._passes(ordered[first : first + 16])]
         if not results:
             return 0.0
-        logits, labels = (torch.cat(part).cpu() for part in zip(*results, strict=True))
-        return float(f1_score(labels, logits.argmax(1), average="weighted"))
+        logits, targets = (torch.cat(part).cpu().numpy() for part in zip(*results, strict=True))
+        task, predictions = self.task, self.task.decode(self.task.activate(logits))
+        rule = task.fit_rule(predictions, known := task.decode(targets), known, task.default_metric)
+        return task.score(known, task.decide(predictions, rule))[task.default_metric]
 
     def _weights(self) -> list[torch.Tensor]:
         return [*self.changing.values(), *self.head.parameters()]
