@@ -28,6 +28,8 @@ def render(models: Models, facts: CorpusFacts, sentences: list[str], strip: Call
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     labels = models["fusion"].labels
     trained = {name: model for name, model in models.items() if name != "majority"}
+    if labels.task.name != "classification":
+        return environment.from_string("<title>emofuse report</title>{{ lines | join(' ') }}").render(lines=sentences)
     return environment.get_template("index.html").render(
         verdict=sentences[0],
         explanation=sentences[1:],
