@@ -91,5 +91,7 @@ def test_preparing_in_processes_gives_the_same_files_as_in_threads(shop, tmp_pat
     monkeypatch.setenv("EMOFUSE_STORE", str(tmp_path / "other store"))
     monkeypatch.setattr(prepare, "cores", lambda: 2)
     monkeypatch.setattr(prepare, "CLIPS_A_PROCESS", 5)
-    monkeypatch.setattr("emofuse.prepare.frames.prepare", None)  # so only another process can do it
+    with monkeypatch.context() as patch:
+        patch.setattr("emofuse.prepare.frames.prepare", None)  # so only another process can do it
+        prepare.run(shop.project, shop.settings, "video")
     assert files() == threaded
