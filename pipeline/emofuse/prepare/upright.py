@@ -16,8 +16,8 @@ MOST_FACES = 8
 BLANK = 2  # a frame whose pixels spread less than this is a fade or a leader
 CLOSE_UP, CLOSE_UP_FACE = 96, 52  # pixels of the patch in which a face is measured, and of the face in it
 # A face's square is the one that the Haar cascade draws, so `zoom` means the same for both. These are the mean
-# ratios between the two detectors' boxes on frontal faces.
-SIDE_PER_BOX, RISE = 1.14, 0.07  # of the geometric mean of the box's sides; of the square's side
+# ratios between the two detectors' boxes as each follows a frontal face through a clip.
+SIDE_PER_BOX, RISE = 1.195, 0.07  # of the geometric mean of the box's sides; of the square's side
 UPRIGHT, TURN = 0.9, 30  # a face of less confidence may be tilted, and is tried again so many degrees either way
 STEADY = 6  # degrees within which a head counts as holding still
 SYMMETRIC = 0.55  # a face that correlates less with its mirror image is turned aside, or tilted further
