@@ -54,10 +54,15 @@ def prepare(path, **settings):
 
 
 def likeness(one, other):
-    """The mean correlation of two clips' crops, which may be shifted by a tenth of their side."""
-    pairs = zip(frames.unpack(one), frames.unpack(other), strict=True)
-    small = [(frames.resize(a, 40), frames.resize(b, 40)) for a, b in pairs]
-    return np.mean([cv2.matchTemplate(a, b[4:-4, 4:-4], cv2.TM_CCOEFF_NORMED).max() for a, b in small])
+    """The mean correlation of two clips' crops, which may differ by a tenth in place and size, as detectors jitter."""
+
+    def best(a, b):
+        middle = frames.resize(b, 40)[6:-6, 6:-6]
+        return max(
+            cv2.matchTemplate(frames.resize(a, side), middle, cv2.TM_CCOEFF_NORMED).max() for side in range(36, 45)
+        )
+
+    return np.mean([best(a, b) for a, b in zip(frames.unpack(one), frames.unpack(other), strict=True)])
 
 
 @pytest.fixture
