@@ -111,7 +111,10 @@ def faces_found(project: Project, settings: Settings, ids: list[str]) -> dict[st
 def main(corpus: Path, folder: Path, every: int, folds: int) -> None:
     clips = versions(corpus, read_csv(corpus / "manifest.csv")[::every], folder)
     speakers = sorted({clip["speaker"] for clip in clips})
-    project, settings = Project(folder, folder), Settings().changed({"data": "clips", "text": [], "report.media": False})
+    project, settings = (
+        Project(folder, folder),
+        Settings().changed({"data": "clips", "text": [], "report.media": False}),
+    )
     answers: dict[str, list[Row]] = defaultdict(list)
     found = {}
     for fold in range(folds):
