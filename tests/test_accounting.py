@@ -43,7 +43,7 @@ def test_a_clean_corpus_has_no_problems_and_says_what_was_not_read(check, tmp_pa
         (tmp_path / "corpus" / name).touch()
     said = check([row | {"session": "1", "age": "30"} for row in LINES])
     assert "Read 24 rows of manifest.csv: text, label, speaker." in said
-    assert "Not read: columns of manifest.csv: 'session', 'age'" in said
+    assert "Kept for subgroups: 'session', 'age'." in said
     assert "no clip uses (1): stray.wav" in said and "other files (1): notes.pdf" in said
     assert "No problems found" in said
 

@@ -12,15 +12,19 @@ import numpy as np
 from emofuse.cache import feature_files
 from emofuse.cache.feature_files import FeatureFile
 from emofuse.corpus.clips import Problem
+from emofuse.corpus.targets import by_target, split_classes
 from emofuse.errors import AbsentError, UserError
 from emofuse.extractors.spec import Spec
 from emofuse.settings.corpus import CorpusSettings
+from emofuse.settings.model import Task
 
 LEAST_CLIPS = 20  # that agree with the labels, before that is beyond chance
+LEAST_MARKED = 5  # clips of a class, before a column that marks just those is beyond chance
+SAME_CORRELATION = 0.999
 
 
 def survey(
-    spec: Spec, root: Path, settings: CorpusSettings, labels: Mapping[str, object]
+    spec: Spec, root: Path, settings: CorpusSettings, labels: Mapping[str, str], task: Task = "classification"
 ) -> tuple[FeatureFile, list[str], list[Problem]]:
     """The usable clips among those that `labels` has, lines that say what was read as what, and the problems."""
     path = root / Path(spec.model).expanduser()
@@ -46,7 +50,7 @@ def survey(
         problems += [Problem(id, spec.modality, f"{spec.name}: {problem}")] if problem else []
     if not usable.clips:
         raise UserError(f"{path} has no clip with a value in every column. The first: {problems[0].problem}.")
-    _refuse_labels(usable, labels, path)
+    _refuse_labels(usable, labels, path, task)
 
     lines = [
         f"{spec.name}: {kept.sum():,} features for {len(usable.clips):,} of {len(labels):,} clips, from {spec.file}"
@@ -81,20 +85,41 @@ def complete(steps: np.ndarray, columns: list[str]) -> tuple[np.ndarray, str | N
     return steps, None if known.all() else "missing values were interpolated from the clip's other steps"
 
 
-def _refuse_labels(file: FeatureFile, labels: Mapping[str, object], path: Path) -> None:
-    """Stop at a column that is the label under another title: it equals it, or varies only from label to label."""
-    labelled = [id for id in file.clips if labels[id] not in ("", None)]
+def _refuse_labels(file: FeatureFile, labels: Mapping[str, str], path: Path, task: Task) -> None:
+    """Stop at a column that is the label, or a part of it, under another title."""
+    labelled = [id for id in file.clips if labels[id]]
     if not file.columns or len(labelled) < LEAST_CLIPS:
         return
-    names, first, group = np.unique([str(labels[id]) for id in labelled], return_index=True, return_inverse=True)
     values = np.stack([file.clips[id][0] for id in labelled])
-    leaked = (values == values[first][group]).all(0) & (len(labelled) - len(names) >= LEAST_CLIPS)
-    with contextlib.suppress(ValueError):  # the labels are not numbers
-        leaked |= np.isclose(values, names.astype(float)[group, None], atol=1e-3).all(0)
     steady = np.all([(file.clips[id] == file.clips[id][0]).all(0) for id in labelled], 0)
-    leaked &= steady & (values != values[0]).any(0)
+    reveals = {"classification": _fixed_by_class, "regression": _scaled_target, "multilabel": _marks_a_class}[task]
+    leaked = steady & (values != values[0]).any(0) & reveals(values, [labels[id] for id in labelled])
     if leaked.any():
         raise UserError(
             f"{path}: the column '{file.columns[leaked.argmax()]}' is fixed by the label, so it would leak into the "
             "scores. Delete it, or list the features under `columns` in params.yaml."
         )
+
+
+def _fixed_by_class(values: np.ndarray, labels: list[str]) -> np.ndarray:
+    """Which columns equal the label, or vary only from class to class."""
+    names, first, group = np.unique(labels, return_index=True, return_inverse=True)
+    fixed: np.ndarray = (values == values[first][group]).all(0) & (len(labels) - len(names) >= LEAST_CLIPS)
+    with contextlib.suppress(ValueError):  # the labels are not numbers
+        fixed |= np.isclose(values, names.astype(float)[group, None], atol=1e-3).all(0)
+    return fixed
+
+
+def _scaled_target(values: np.ndarray, labels: list[str]) -> np.ndarray:
+    """Which columns are a target, though rounded or on another scale."""
+    centred = (array - array.mean(0) for array in (values.astype(float), np.array([*by_target(labels).values()]).T))
+    columns, targets = (array / np.maximum(np.linalg.norm(array, axis=0), 1e-300) for array in centred)
+    return np.asarray((np.abs(targets.T @ columns) > SAME_CORRELATION).any(0))
+
+
+def _marks_a_class(values: np.ndarray, labels: list[str]) -> np.ndarray:
+    """Which columns are above their least value in just the clips of one class, as its flag or intensity is."""
+    classes = [split_classes(label) for label in labels]
+    counts, marked = Counter(name for own in classes for name in own), values > values.min(0)
+    shown = (np.array([name in own for own in classes]) for name, count in counts.items() if count >= LEAST_MARKED)
+    return np.asarray(np.any([(marked == clips[:, None]).all(0) for clips in shown], 0))

@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> None:
         facts = CorpusFacts(aside.features)
     labels = {row.id: row.label for row in facts.rows}
     for spec in (spec for spec in specs if spec.file):
-        _, lines, problems = precomputed.survey(spec, project.root, wanted.corpus, labels)
+        _, lines, problems = precomputed.survey(spec, project.root, wanted.corpus, labels, wanted.task)
         say("\n".join(lines))
         facts.problems += problems
 
@@ -44,7 +44,9 @@ def run(arguments: Namespace) -> None:
         path = Store(project.store).folder("check", fingerprint(facts.problems)) / "problems.csv"
         write_text(path, as_csv(Problem._fields, sorted(facts.problems)))
         say(f"Each problem is listed in {path}")
-    elif not facts.crossings and not (facts.caveats and facts.summary["unread"]):  # the speakers may be in there
+    elif not facts.crossings and not (
+        facts.caveats and (facts.summary["unread"] or facts.columns)
+    ):  # the speakers may be in there
         say("No problems found.")
     for modality, (broken, total) in failed.items():
         lost = sum(p.modality == modality and p.problem.endswith(index.UNFOUND) for p in facts.problems)

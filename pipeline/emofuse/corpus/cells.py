@@ -4,6 +4,7 @@ import re
 
 from emofuse import limits
 from emofuse.corpus.clips import SPLITS, Clip, canonical
+from emofuse.corpus.targets import SEPARATOR
 from emofuse.corpus.times import parse_time
 from emofuse.corpus.workbooks import NO_SECONDS, NO_VALUE
 from emofuse.errors import suggest
@@ -48,6 +49,12 @@ def _span(values: dict[str, str], decimal_comma: bool) -> tuple[float | None, fl
             f"start '{values['start']}' is past the limit of {limits.MEDIA_HOURS} hours. Write seconds or h:mm:ss."
         )
     return start, end
+
+
+def label_of(values: dict[str, str], parts: dict[str, str]) -> str:
+    """`parts` names each of a label's several columns."""
+    cells = {name: canonical(unguard(values.get(column, ""))) for column, name in parts.items()}
+    return SEPARATOR.join(f"{name}={cell}" for name, cell in cells.items()) if any(cells.values()) else ""
 
 
 def clip_of(values: dict[str, str], position: int, decimal_comma: bool) -> Clip:

@@ -1,7 +1,7 @@
 """The records that describe a corpus."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 SPLITS = {
@@ -29,6 +29,9 @@ class Clip:
     end: float | None = None
     fold: str = ""
     seconds: float | None = None  # as the corpus's own table states it, to be checked against the file
+    extra: dict[str, str] = field(default_factory=dict)  # what else is known of it, such as gender, for subgroups
+    corpus: str = ""  # its corpus's name, where there are several
+    origin: str = field(default="", compare=False)  # the table and row that list it, for messages
 
 
 class Content(NamedTuple):
@@ -73,10 +76,13 @@ class Row(NamedTuple):
     group: str
     roles: str
     fold: str = ""
+    corpus: str = ""
 
     @classmethod
     def of(cls, clip: "Clip | Row", group: str, roles: str, fold: str) -> "Row":
-        return cls(clip.id, clip.label, clip.speaker, clip.dialogue, clip.turn, clip.split, group, roles, fold)
+        return cls(
+            clip.id, clip.label, clip.speaker, clip.dialogue, clip.turn, clip.split, group, roles, fold, clip.corpus
+        )
 
     @property
     def named_speaker(self) -> str:

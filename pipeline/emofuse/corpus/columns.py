@@ -4,11 +4,16 @@ import re
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
+from typing import get_args
 
 from emofuse.corpus.clips import SPLITS, canonical
 from emofuse.corpus.digests import is_file, signatures
+from emofuse.corpus.folder_names import EMOTION
 from emofuse.corpus.media_files import is_media, media_column
 from emofuse.corpus.tables import Table
+from emofuse.errors import UserError
+from emofuse.settings.corpus import LABEL_PART, Column, label_titles
+from emofuse.settings.model import Task
 
 Titles = dict[str, str | None]  # the title of each of our columns in the user's table; None ignores the column
 # Left unread, a column under one of these titles would let related clips leak across folds.
@@ -19,6 +24,13 @@ OTHER_TITLES = {
     "fold": "(k|cv)?fold",
 }
 SUFFIX = "(s|id|name|no|num|number|code)?"
+# The titles of a label's columns, where no column is named `label`.
+LABEL_PARTS: dict[Task, str] = {
+    "regression": "valence|arousal|activation|dominance|sentiment",
+    "multilabel": f"{EMOTION.pattern}|trust|anticipation|optimism|pessimism|guilt|shame|admiration|amusement|annoyance"
+    "|(dis)?approval|caring|confusion|curiosity|desire|disappointment|embarrassment|gratitude|grief|nervousness|pride"
+    "|realization|relief|remorse",
+}
 SAMPLE = 200  # cells that tell whether a column holds paths
 
 
@@ -28,11 +40,49 @@ def places(table: Table, titles: Titles) -> dict[str, int]:
         place = table.column(title) if title else None
         if place is not None:
             found[column] = place
-        elif column == "label" or title not in (None, column):
+        elif title not in (None, column) or (column == "label" and not _has_parts(titles)):
             among = ", ".join(cell[:30] for cell in table.header[:20] if cell)
-            remedy = f"Rename one, or set corpus.columns.{column} in params.yaml to its name."
+            remedy = f"Rename one, or set corpus.columns.{column.partition(':')[0]} in params.yaml to its name."
+            for task in (task for task in LABEL_PARTS if column == "label" and _label_parts(table, task)):
+                remedy += f" With `task: {task}`, the label is read from {', '.join(_label_parts(table, task))}."
             raise table.error(table.header_row, f"no '{title}' column among: {among}. {remedy}")
     return found
+
+
+def _has_parts(titles: Titles) -> bool:
+    return any(column.startswith(LABEL_PART) for column in titles)
+
+
+def _label_parts(table: Table, task: Task) -> list[str]:
+    return [
+        title for title in table.header if task in LABEL_PARTS and re.fullmatch(LABEL_PARTS[task], canonical(title))
+    ]
+
+
+def with_label(table: Table, titles: Titles, task: Task) -> Titles:
+    """`titles`, with the label's columns under their usual names if the table has no `label`."""
+    if task == "classification" and sum(column.startswith(LABEL_PART) for column in titles) > 1:
+        raise UserError(
+            "params.yaml: corpus.columns.label names several columns. Set `task: regression` or `task: multilabel`."
+        )
+    parts = [title for column, title in titles.items() if title and column.startswith(LABEL_PART)]
+    if len(parts) == 1 and task != "multilabel":
+        return {column: title for column, title in titles.items() if title not in parts} | {"label": parts[0]}
+    if titles["label"] != "label" or table.column("label") is not None:
+        return titles
+    if task == "multilabel" and (plural := [t for t in table.header if canonical(t) in ("labels", "emotions")]):
+        return titles | {"label": plural[0]}
+    return titles | label_titles(parts) if (parts := _label_parts(table, task)) else titles
+
+
+def others(table: Table, titles: Titles) -> dict[str, int]:
+    """The places of the columns that are kept for subgroups. One of ours that is set to null is not."""
+    titled = ((table.header[place], place) for place in unread(table, titles) if any(table.header[place : place + 1]))
+    kept: dict[str, int] = {}
+    for title, place in titled:
+        if canonical(title) not in get_args(Column) and not paths_in(table, place):
+            kept.setdefault(title, place)
+    return kept
 
 
 def unread(table: Table, titles: Titles) -> list[int]:
@@ -49,13 +99,13 @@ def inferred(table: Table, titles: Titles, root: Path) -> Titles:
     def infer(column: str, fits: Callable[[int], bool]) -> None:
         if titles[column] != column or column in places(table, titles):
             return
-        others = [place for place in unread(table, titles) if any(table.header[place : place + 1]) and fits(place)]
-        if len(others) > 1 and not all(_same_groups(table, others[0], other) for other in others[1:]):
-            names = " or ".join(f"'{table.header[place]}'" for place in others)
+        fitting = [place for place in unread(table, titles) if any(table.header[place : place + 1]) and fits(place)]
+        if len(fitting) > 1 and not all(_same_groups(table, fitting[0], other) for other in fitting[1:]):
+            names = " or ".join(f"'{table.header[place]}'" for place in fitting)
             remedy = f"Set corpus.columns.{column} to one of them, or to null to ignore them."
             raise table.error(table.header_row, f"is {names} the {column} column? {remedy}")
-        if others:
-            titles[column] = table.header[others[0]]
+        if fitting:
+            titles[column] = table.header[fitting[0]]
 
     def titled(pattern: str) -> Callable[[int], bool]:
         return lambda place: (

@@ -11,6 +11,7 @@ from emofuse.corpus.media_files import MEDIA_SUFFIXES, is_media
 from emofuse.corpus.media_files import media_column as media_column
 from emofuse.errors import UserError
 from emofuse.settings.corpus import CorpusSettings
+from emofuse.settings.model import Task
 
 
 class Folder:
@@ -21,7 +22,12 @@ class Folder:
     """
 
     def __init__(
-        self, root: Path, settings: CorpusSettings, feature_files: Collection[str] = (), excluded: Collection[Path] = ()
+        self,
+        root: Path,
+        settings: CorpusSettings,
+        feature_files: Collection[str] = (),
+        excluded: Collection[Path] = (),
+        task: Task = "classification",
     ) -> None:
         if root.is_file():
             raise UserError(f"{root} is a file. Set `data` to the folder that holds the corpus.")
@@ -29,11 +35,13 @@ class Folder:
             raise UserError(f"There is no folder {root}. Set `data` in params.yaml to the corpus's folder.")
         self.root = root
         self.settings = settings
+        self.task = task
         self.feature_files = feature_files
         supplied = (root / os.path.expanduser(file) for file in feature_files)
         self.excluded = {os.path.realpath(path) for path in (*excluded, *supplied)}
         self.watched = {"."}
         self.set_aside: set[str] = set()  # files that a line of `unread` already accounts for
+        self.labels_found: set[str] = set()  # all that corpus.labels could name
         self.problems: list[Problem] = []
         self.read: list[str] = []  # what was read as what
         self.unread: list[str] = []

@@ -63,7 +63,7 @@ def survey(folder: Folder, clips: list[Clip], digester: Digester) -> Survey:
         else:
             empty["text"].append(Problem(clip.id, "text", "no transcript is given"))
     folder.account_for_files(found.values())
-    problems = [*folder.problems, *audit.label_problems(clips)]
+    problems = [*folder.problems, *audit.label_problems(clips, folder.task)]
     problems += [problem for modality in MODALITIES if sources[modality] for problem in empty[modality]]
     return Survey(folder, clips, sources, problems, missing, len(digests) < len(set(found.values())))
 
@@ -137,7 +137,7 @@ def write(index: Path, found: Survey, settings: Settings, synthetic: bool) -> No
         raise UserError(
             f"Nothing to learn from: the corpus has {has}, and params.yaml names no extractor for that.{first}"
         )
-    splits.check(found.clips, settings.splits)
+    splits.check(found.clips, settings.splits, settings.task)
 
     for modality in MODALITIES:
         listed = {source.id: source for source in sources[modality]}
@@ -145,9 +145,11 @@ def write(index: Path, found: Survey, settings: Settings, synthetic: bool) -> No
         write_rows(index / f"{modality}.json", every)
     write_rows(index / "labels.json", (Row.of(clip, "", "", clip.fold) for clip in found.clips))
     write_rows(index / "contents.json", found.contents())
+    titles = dict.fromkeys(title for clip in found.clips for title in clip.extra)
+    write_json(index / "columns.json", {title: [clip.extra.get(title, "") for clip in found.clips] for title in titles})
     problems = [*found.problems, *(problem for modality in decoded for problem in found.missing[modality])]
     write_rows(index / "problems.json", [p for p in problems if p.modality in decoded or p.modality not in MODALITIES])
-    summary = {"clips": len(found.clips), "synthetic": synthetic, "modalities": modalities}
+    summary = {"clips": len(found.clips), "synthetic": synthetic, "modalities": modalities, "task": settings.task}
     write_json(index / "corpus.json", summary | {"read": found.folder.read, "unread": found.folder.unread})
 
 

@@ -14,8 +14,11 @@ from emofuse import limits
 from emofuse.corpus.clips import UNKNOWN, Row
 from emofuse.corpus.groups import Clips, Groups, by_fields, widest, with_ties
 from emofuse.corpus.related import Ties
+from emofuse.corpus.strata import stratified
+from emofuse.corpus.targets import by_target, classes_of
 from emofuse.errors import UserError
 from emofuse.settings.corpus import SplitSettings
+from emofuse.settings.model import Task
 
 TRAIN, DEV, TEST, UNUSED = "t", "d", "s", "-"
 HELD = "h"  # taken from the training clips to serve as dev clips, where the corpus gives none
@@ -34,10 +37,10 @@ def scheme(clips: Clips, settings: SplitSettings) -> Scheme:
     return "given folds" if any(clip.fold for clip in clips if clip.label) else "dealt"
 
 
-def check(clips: Clips, settings: SplitSettings) -> None:
+def check(clips: Clips, settings: SplitSettings, task: Task = "classification") -> None:
     """Refuse a corpus that can't be scored, whatever its media holds."""
     labelled, chosen = [clip for clip in clips if clip.label], scheme(clips, settings)
-    _check_classes([clip for clip in labelled if clip.split in ("", "train")])
+    _check_labels([clip.label for clip in labelled if clip.split in ("", "train")], task)
     if chosen == "given split" and not any(clip.split == "test" for clip in labelled):
         raise UserError(
             "No labelled clip is in the test split. Mark some as test, or set "
@@ -63,9 +66,9 @@ def check(clips: Clips, settings: SplitSettings) -> None:
         )
 
 
-def assign(clips: Clips, ties: Ties, settings: SplitSettings) -> list[Row]:
-    check(clips, settings)
-    labelled = [clip for clip in clips if clip.label]
+def assign(clips: Clips, ties: Ties, settings: SplitSettings, task: Task = "classification") -> list[Row]:
+    check(clips, settings, task)
+    labelled = stratified([clip for clip in clips if clip.label], task)
     parts = max(round(1 / settings.dev_share), 2)
     narrow = with_ties(by_fields(labelled), labelled, ties, parts)
     tested_in: dict[str, str] = {}
@@ -92,17 +95,21 @@ def in_order(names: Iterable[str]) -> list[str]:
     return sorted(set(names), key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
 
 
-def _check_classes(training: Clips) -> None:
-    classes = sorted({clip.label for clip in training})
-    if len(classes) < 2 or len(training) < 3:
-        found = f"{len(training)} labelled training clips, in {len(classes)} classes"
+def _check_labels(training: list[str], task: Task) -> None:
+    distinct, kinds = set(training), "in {} classes" if task == "classification" else "with {} different labels"
+    if len(distinct) < 2 or len(training) < 3:
         raise UserError(
-            f"The corpus has {found}. It needs at least three, in two classes: check its labels and splits."
+            f"The corpus has {len(training)} labelled training clips, {kinds.format(len(distinct))}. "
+            f"It needs at least three, {kinds.format('two')}: check its labels and splits."
         )
+    for name, values in by_target(distinct).items() if task == "regression" else ():
+        if min(values) == max(values):
+            raise UserError(f"Every training clip's {name} is {values[0]:g}. Leave it out of corpus.columns.label.")
+    classes = {name for label in distinct for name in classes_of(label, task)}
     if len(classes) > limits.CLASSES:
         raise UserError(
             f"The labels form {len(classes):,} classes, above the limit of {limits.CLASSES}. "
-            "Check that the label column holds emotions, or merge them with corpus.labels."
+            "Check that the label column holds emotions, merge them with corpus.labels, or set `task: regression`."
         )
 
 

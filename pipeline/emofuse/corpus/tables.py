@@ -33,8 +33,11 @@ class Table:
     sheet: str = ""
     other_sheets: list[str] = field(default_factory=list)
 
+    def origin(self, row: int) -> str:
+        return f"{self.path}, {f'sheet {self.sheet!r}, ' if self.sheet else ''}row {row}"
+
     def error(self, row: int, message: str) -> UserError:
-        return UserError(f"{self.path}, {f'sheet {self.sheet!r}, ' if self.sheet else ''}row {row}: {message}")
+        return UserError(f"{self.origin(row)}: {message}")
 
     def cells(self, place: int) -> Iterator[str]:
         return (cells[place] if place < len(cells) else "" for _, cells in self.rows)

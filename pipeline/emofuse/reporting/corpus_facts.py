@@ -3,14 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median, pstdev
 from typing import Any
 
 from emofuse.corpus import counts, crossings, index, splits
 from emofuse.corpus.clips import Problem, Row
+from emofuse.corpus.folder import some
+from emofuse.corpus.targets import by_target, classes_of
 from emofuse.prepare.preparation import KINDS
 from emofuse.prepare.transcripts import normalise, tokenise
 from emofuse.reporting.problem_lines import by_kind
+from emofuse.settings.model import Task
 from emofuse.tabular import printable
 
 Table = tuple[list[str], list[list[str]]]
@@ -24,11 +27,13 @@ SCHEMES = {
 
 class CorpusFacts:
     """`caveats` are clauses for the score's own line. `repeated` are the ids of the test clips whose text or media
-    stands among the training clips of their fold."""
+    stands among the training clips of their fold. `columns` are the corpus's other columns, in the order of `rows`."""
 
     def __init__(self, features: Path) -> None:
         self.rows = index.read_rows(features / "folds")
         self.summary: dict[str, Any] = index.read(features / "index" / "corpus.json")
+        self.task: Task = self.summary["task"]
+        self.columns: dict[str, list[str]] = index.read(features / "index" / "columns.json")
         prepared = {modality: features / "prepared" / kind for modality, kind in KINDS.items()}
         self.facts = {modality: dict(index.read(folder / "facts.json")) for modality, folder in prepared.items()}
         self.notes = {modality: index.read(folder / "notes.json") for modality, folder in prepared.items()}
@@ -46,6 +51,8 @@ class CorpusFacts:
     def closing_lines(self) -> list[str]:
         """What was read as what, what was not read, and a line for each kind of problem."""
         lines = [f"Read {printable(what)}." for what in self.summary["read"]]
+        if self.columns:
+            lines.append(f"Kept for subgroups: {printable(some(map(repr, self.columns), 20))}.")
         lines += [f"Not read: {printable(what)}." for what in self.summary["unread"]]
         if self.problems:
             lines += [f"Problems ({len(self.problems):,}):", *(f"  {line}" for line in by_kind(self.problems))]
@@ -71,22 +78,39 @@ class CorpusFacts:
         return lines
 
     def tables(self) -> dict[str, Table]:
-        """AVaTER's tables 1 to 4, by class and, where there is one, by split."""
+        """AVaTER's tables 1 to 4, by class (or a summary of each target) and, where there is one, by split."""
         words = {id: tokenise(normalise(text), remove_stop_words=False) for id, text in self.texts.items()}
-        tables = {"By class": self._table("class", lambda row: row.label, words)}
-        if sides := [split for split in ("train", "dev", "test") if any(row.split == split for row in self.rows)]:
-            tables["By split"] = self._table("split", lambda row: row.split, words)
-            clips = Counter((row.label or "(none)", row.split) for row in self.rows)
+        sides = [split for split in ("train", "dev", "test") if any(row.split == split for row in self.rows)]
+        if self.task == "regression":
+            tables = {"By target": self._targets(sides)}
+        else:
+            tables = {"By class": self._table("class", self._classes, words)}
+        if sides or self.task == "regression":
+            tables["By split"] = self._table("split", lambda row: [row.split or "(none)"], words)
+        if sides and self.task != "regression":
+            clips = Counter((name, row.split) for row in self.rows for name in self._classes(row))
             tables["Clips by class and split"] = (
                 ["class", *sides],
                 [[c, *(f"{clips[c, s]:,}" for s in sides)] for c in sorted({label for label, _ in clips})],
             )
         return tables
 
-    def _table(self, title: str, key: Callable[[Row], str], words: dict[str, list[str]]) -> Table:
+    def _classes(self, row: Row) -> list[str]:
+        return classes_of(row.label, self.task) or ["(no class)" if row.label else "(none)"]
+
+    def _targets(self, sides: list[str]) -> Table:
+        lines = [
+            [name, side or "all", f"{len(values):,}", *(f"{f(values):.4g}" for f in (min, median, max, fmean, pstdev))]
+            for side in ("", *sides)
+            for name, values in by_target(row.label for row in self.rows if side in ("", row.split)).items()
+        ]
+        return ["target", "split", "clips", "least", "median", "most", "mean", "standard deviation"], lines
+
+    def _table(self, title: str, keys: Callable[[Row], list[str]], words: dict[str, list[str]]) -> Table:
         parts = defaultdict(list)
         for row in self.rows:
-            parts[key(row) or "(none)"].append(row.id)
+            for key in keys(row):
+                parts[key].append(row.id)
         described = {name: self._describe(ids, words) for name, ids in sorted(parts.items())}
         columns = list(dict.fromkeys(column for cells in described.values() for column in cells))
         return [title, *columns], [

@@ -1,9 +1,17 @@
 """How a corpus is read and split."""
 
 import json
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 from pydantic_core import PydanticCustomError
 
 from emofuse.settings.section import Section, Share
@@ -12,6 +20,12 @@ Layout = str  # the name of a file in corpus/layouts
 Column = Literal[
     "id", "label", "video", "audio", "text", "speaker", "dialogue", "turn", "split", "fold", "start", "end"
 ]
+Title = str | tuple[str, ...] | None  # a label may have several columns
+LABEL_PART = "label:"
+
+
+def label_titles(titles: Iterable[str]) -> dict[str, str | None]:
+    return {"label": None, **{f"{LABEL_PART}{title}": title for title in titles}}
 
 
 def _from_json(value: object) -> object:
@@ -19,13 +33,31 @@ def _from_json(value: object) -> object:
     return json.loads(value) if isinstance(value, str) else value
 
 
+def _one_title_each(columns: dict[Column, Title]) -> dict[Column, Title]:
+    for column, title in columns.items():
+        if isinstance(title, tuple) and (column != "label" or not title):
+            raise PydanticCustomError("columns", "Give {column} one title", {"column": column})
+    return columns
+
+
+Columns = Annotated[dict[Column, Title], AfterValidator(_one_title_each)]
+Labels = Annotated[dict[str, str | None], BeforeValidator(_from_json)]
+
+
 class CorpusSettings(Section):
     encoding: str = "utf-8"
-    columns: dict[Column, str | None] = {}
-    labels: Annotated[dict[str, str | None], BeforeValidator(_from_json)] = {}
+    columns: Columns = {}
+    labels: Labels = {}
     sheet: str | None = None
     twins: Literal["matching", "plain"] = "matching"
     max_failed: Share = 0.25
+
+    def titles(self) -> dict[str, str | None]:
+        """`columns`, with each of a label's several columns under a key of its own."""
+        titles: dict[str, str | None] = {}
+        for column, title in self.columns.items():
+            titles |= label_titles(title) if isinstance(title, tuple) else {column: title}
+        return titles
 
 
 def _explain_folds(value: object, validate: ValidatorFunctionWrapHandler) -> object:

@@ -22,7 +22,7 @@ from emofuse.settings import MODALITIES, Settings
 from emofuse.stages import retries, setup
 
 GROUP = "index"
-FILES = ("video", "audio", "text", "labels", "contents", "problems", "corpus")
+FILES = ("video", "audio", "text", "labels", "contents", "columns", "problems", "corpus")
 # Where the corpus's folder holds the project, these are no part of the corpus.
 PROJECT_FILES = ("features", "models", "reports", "pipeline", "dvc_plots", "dvc.lock", "dvc.yaml", "params.yaml")
 
@@ -52,7 +52,7 @@ def write_index(project: Project, settings: Settings, before_hashing: Callable[[
     """Write the index and return its summary. `before_hashing` is told the modalities, and may stop the run."""
     root = corpus_folder(project, settings)
     code = code_version("corpus.index", "corpus.layouts"), code_version("stages.ingest", imports=False)
-    used = settings.model_dump(include={"layout", "corpus", "splits"})
+    used = settings.model_dump(include={"layout", "corpus", "splits", "task"})
     chosen = index.decoded_modalities(settings), index.supplied_files(settings)
     key = fingerprint(str(root), used, chosen, settings.transcripts.transcribe, code)
     if not _restore(Store(project.store), key, root, project.index):
@@ -89,7 +89,7 @@ def _build(
     store, started = Store(project.store), time.time_ns()
     supplied = index.supplied_files(settings)
     own = [project.store, *(project.root / name for name in PROJECT_FILES)]
-    folder = Folder(root, settings.corpus, [file for files in supplied.values() for file in files], own)
+    folder = Folder(root, settings.corpus, [file for files in supplied.values() for file in files], own, settings.task)
     clips = read_clips(folder, settings.layout)
     sounds = any(clip.audio or clip.video for clip in clips)
     has = {"video": any(clip.video for clip in clips), "audio": sounds, "text": any(clip.text for clip in clips)}

@@ -31,7 +31,12 @@ def write(project: Project, settings: Settings, modalities: list[str], synthetic
         extractors = [_described(spec) | identity(spec, found[spec]) for spec in specs]
         tuning = any(spec.fitted == "labels" for spec in specs) and settings.tuning.model_dump()
         tables = any(spec.file for spec in specs) and settings.corpus.model_dump(include={"encoding", "columns"})
-        decided = {"extractors": extractors, "tuning": tuning, "tables": tables}
+        decided = {
+            "extractors": extractors,
+            "tuning": tuning,
+            "tables": tables,
+            "task": (tuning or tables) and settings.task,
+        }
         write_json(setup / f"{modality}.json", decided | library_versions("h5py"))
     libraries = library_versions("torch", "numpy", "scipy", "scikit-learn")
     write_json(setup / "training.json", {"synthetic": synthetic, **libraries})

@@ -15,13 +15,13 @@ def write_folds(project: Project, settings: Settings) -> crossings.Crossings:
     facts = {modality: dict(index.read(folder / "facts.json")) for modality, folder in prepared.items()}
     copies: dict[str, related.Sets] = {m: index.read(folder / "copies.json") for m, folder in prepared.items()}
     ties = related.find(given, contents, copies["audio"] + copies["video"])
-    rows = splits.assign(given, ties, settings.splits)
+    rows = splits.assign(given, ties, settings.splits, settings.task)
     texts = {id: content.text for id, content in contents.items()}
     crossed = crossings.find(rows, ties, texts | {id: made["machine_text"] for id, made in facts["text"].items()})
     lengths = {id: fact["seconds"] for id, fact in (facts["video"] | facts["audio"]).items() if fact["seconds"]}
     problems = crossings.problems(crossed) + audit.length_problems(contents, lengths)
     if not any(index.supplied_files(settings).values()):  # clips with the same media may differ in supplied features
-        problems += audit.conflicts(given, contents, copies)
+        problems += audit.conflicts(given, contents, copies, settings.task)
 
     write_rows(project.folds / "labels.json", rows)
     notes = {"scheme": splits.scheme(given, settings.splits), "crossings": crossed, "problems": problems}

@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from emofuse.corpus import labels
 from emofuse.corpus.clips import SPLITS, UNKNOWN, Clip, canonical
 from emofuse.corpus.folder import Folder, some
 from emofuse.errors import UserError, suggest
@@ -42,7 +43,8 @@ def read_clips(folder: Folder, layout: str) -> list[Clip]:
     for clip in clips:
         _tidy(clip, ignored)
     _merge_speakers(clips, folder)
-    clips = _relabel(clips, folder)
+    clips = labels.relabel(clips, folder)
+    labels.refuse_unknown(folder.settings.labels, folder.labels_found, "corpus.labels")
     _check(clips, folder, layout)
     if any(clip.split for clip in clips) and any(clip.fold for clip in clips):
         folder.unread.append("the folds, since a split is given too (set corpus.columns.split to null to use them)")
@@ -70,6 +72,7 @@ def _tidy(clip: Clip, ignored: Collection[str]) -> None:
     clip.id, clip.video, clip.audio = str(clip.id), os.fspath(clip.video), os.fspath(clip.audio)
     for field in ("label", *GROUPINGS):
         setattr(clip, field, "" if field in ignored else canonical(str(getattr(clip, field))))
+    clip.extra = {name: str(value) for name, value in clip.extra.items()}
     clip.split = SPLITS.get(clip.split, clip.split)
 
 
@@ -101,20 +104,3 @@ def _check(clips: list[Clip], folder: Folder, layout: str) -> None:
             )
     elif any(clip.fold for clip in labelled) and (odd := next((clip for clip in labelled if not clip.fold), None)):
         raise UserError(f"The '{layout}' layout gives '{odd.id}' no fold, though other clips have one.")
-
-
-def _relabel(clips: list[Clip], folder: Folder) -> list[Clip]:
-    mapping = {canonical(old): None if new is None else canonical(new) for old, new in folder.settings.labels.items()}
-    present = {clip.label for clip in clips} - {""}
-    for old in sorted(mapping.keys() - present):
-        raise UserError(f"params.yaml: corpus.labels names '{old}', which no clip has. {suggest(old, sorted(present))}")
-    kept = []
-    for clip in clips:
-        if (label := mapping.get(clip.label, clip.label)) is not None:
-            clip.label = label
-            kept.append(clip)
-        else:
-            folder.set_aside.update((clip.video, clip.audio))
-    if len(kept) < len(clips):
-        folder.unread.append(f"{len(clips) - len(kept):,} clips whose label corpus.labels drops")
-    return kept

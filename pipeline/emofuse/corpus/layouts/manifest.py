@@ -1,17 +1,19 @@
 """A table with a row per clip: `label`, and any of the other columns that `Clip` has."""
 
 import os
+import re
 from pathlib import Path
 from typing import get_args
 
 from emofuse.corpus import columns
-from emofuse.corpus.cells import check_cell, clip_of
+from emofuse.corpus.cells import check_cell, clip_of, label_of
 from emofuse.corpus.clips import Clip, Problem, canonical
 from emofuse.corpus.columns import Titles as Titles
 from emofuse.corpus.folder import Folder, some
 from emofuse.corpus.tables import Table, read_table
 from emofuse.errors import UserError
-from emofuse.settings.corpus import Column
+from emofuse.settings.corpus import LABEL_PART, Column
+from emofuse.tabular import unguard
 
 EXPECTS = "a manifest.csv, manifest.tsv or manifest.xlsx"
 NAMES = ("manifest.csv", "manifest.tsv", "manifest.xlsx")
@@ -33,7 +35,7 @@ def recognises(folder: Folder) -> bool:
 def read(folder: Folder) -> list[Clip]:
     titles = column_titles(folder)
     table = open_table(folder, find(folder) or folder.root / NAMES[0], titles)
-    titles = columns.inferred(table, titles, folder.root)
+    titles = columns.inferred(table, columns.with_label(table, titles, folder.task), folder.root)
     for place in columns.unread(table, titles):
         if paths := columns.paths_in(table, place):
             _name_paths(folder, table, titles, place, paths[0])
@@ -44,7 +46,7 @@ def read(folder: Folder) -> list[Clip]:
 
 
 def column_titles(folder: Folder) -> Titles:
-    mapped: Titles = {str(column): title for column, title in folder.settings.columns.items()}
+    mapped = folder.settings.titles()
     taken = {canonical(title) for title in mapped.values() if title}
     return {column: None if column in taken else column for column in get_args(Column)} | mapped
 
@@ -57,12 +59,13 @@ def open_table(folder: Folder, path: Path, titles: Titles) -> Table:
 def account(folder: Folder, table: Table, titles: Titles) -> None:
     """Note which columns were read as what, and what else the table holds."""
     read = (
-        column if canonical(table.header[place]) == column else f"'{table.header[place]}' as {column}"
+        column if canonical(table.header[place]) == column else f"'{table.header[place]}' as {column.partition(':')[0]}"
         for column, place in sorted(columns.places(table, titles).items(), key=lambda pair: pair[1])
     )
     sheet = f", sheet '{table.sheet}'" if table.sheet else ""
     folder.read.append(f"{len(table.rows):,} rows of {table.path.name}{sheet}: {', '.join(read)}")
-    if ignored := [f"'{table.title(place)}'" for place in columns.unread(table, titles)]:
+    kept = columns.others(table, titles).values()
+    if ignored := [f"'{table.title(place)}'" for place in columns.unread(table, titles) if place not in kept]:
         folder.unread.append(f"columns of {table.path.name}: {', '.join(ignored)} (corpus.columns can map them)")
     if table.above:
         folder.unread.append(f"the rows above the header of {table.path.name}: {some(str(n) for n, _ in table.above)}")
@@ -78,7 +81,9 @@ def _numbered_clips(table: Table, titles: Titles, problems: list[Problem], input
     places = columns.places(table, titles)
     if not places.keys() & set(inputs):
         raise table.error(table.header_row, "no video, audio or text column. Rename one, or set corpus.columns.")
-    _refuse_lost_rows(table, places["label"])
+    parts = {c: re.sub("[;=]", " ", table.header[place]) for c, place in places.items() if c.startswith(LABEL_PART)}
+    label, others = places[next(iter(parts), "label")], columns.others(table, titles)
+    _refuse_lost_rows(table, label)
     width = max(place for place, title in enumerate(table.header) if title) + 1
     clips: Numbered = {}
     rows_by_id: dict[str, int] = {}
@@ -88,22 +93,25 @@ def _numbered_clips(table: Table, titles: Titles, problems: list[Problem], input
                 number, f"more cells than the header's {width}. Put text that holds '{table.delimiter}' in quotes."
             )
         values = {column: cells[place] for column, place in places.items() if place < len(cells)}
+        values |= {"label": label_of(values, parts)} if parts else {}
         if _is_note(cells, values, inputs):
             note = " ".join(cells).strip()[:60]
             problems.append(Problem("", "corpus", f"row {number}, '{note}', is a note and not a clip; skipped"))
             continue
-        for column, cell in values.items():
+        for column, place in places.items():
             try:
-                check_cell(cell)
+                check_cell(values.get(column, ""))
             except ValueError as error:
-                raise table.error(number, f"{table.cell_name(number, places[column])} {error}") from None
+                raise table.error(number, f"{table.cell_name(number, place)} {error}") from None
         try:
             clips[number] = clip = clip_of(values, len(clips), decimal_comma=table.delimiter == ";")
         except ValueError as error:
             raise table.error(number, str(error)) from None
+        clip.origin = table.origin(number)
+        clip.extra = {title: unguard(cells[place]) for title, place in others.items() if any(cells[place : place + 1])}
         if (first := rows_by_id.setdefault(clip.id, number)) != number:
             raise table.error(number, f"'{clip.id}' is already row {first}. Delete one, or give each row its own id.")
-        if table.delimiter and len(cells) <= places["label"]:
+        if table.delimiter and len(cells) <= label:
             problems.append(Problem(clip.id, "label", "its row ends before the label column"))
     if any(clip.split for clip in clips.values()):
         for number, clip in clips.items():

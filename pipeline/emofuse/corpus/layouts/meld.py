@@ -31,7 +31,7 @@ def recognises(folder: Folder) -> bool:
 
 
 def read(folder: Folder) -> list[Clip]:
-    titles = TITLES | {str(column): title for column, title in folder.settings.columns.items()}
+    titles = TITLES | folder.settings.titles() | {title: title for title in TIMES}
     places = {posixpath.basename(place): place for place in sorted({posixpath.dirname(f) for f in folder.files})}
     has_media = any(name in places for name in MEDIA.values())
     clips: dict[str, Clip] = {}
@@ -43,7 +43,7 @@ def read(folder: Folder) -> list[Clip]:
                 f"{folder.root} has no {name}. MELD.Raw keeps the train CSV inside train.tar.gz: unpack it."
             )
         table = manifest.open_table(folder, folder.watch(path), titles)
-        manifest.account(folder, table, titles | {title: title for title in TIMES})
+        manifest.account(folder, table, titles)
         lengths = _stated_lengths(table, titles)
         for clip in manifest.clips_of(table, titles, folder.problems):
             clip.seconds = lengths.get((clip.dialogue, f"{clip.turn:g}"))
