@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from emofuse import limits
 from emofuse.corpus.folder import Folder
-from emofuse.corpus.layouts import read_clips
+from emofuse.corpus.layouts import manifest, read_clips
 from emofuse.corpus.times import parse_time
 from emofuse.errors import UserError
 from emofuse.settings.corpus import CorpusSettings
@@ -253,3 +253,9 @@ def test_a_speaker_is_one_person_however_the_name_was_retyped(tmp_path):
     names = ["01", "01", "1", "1.0", "10", "Ann Lee", "ann_lee"]
     clips = read(tmp_path, "text,label,speaker\n" + "".join(f"x,joy,{name}\n" for name in names))
     assert [clip.speaker for clip in clips] == ["01"] * 4 + ["10"] + ["ann lee"] * 2
+
+
+def test_clips_to_predict_need_no_labels_and_keep_their_order(tmp_path):
+    (tmp_path / "new.csv").write_text("id,text\nb,Hello\na,Bye\n")
+    clips = manifest.read_unlabelled(tmp_path / "new.csv", CorpusSettings(columns={"label": "Emotion"}))
+    assert [(clip.id, clip.text) for clip in clips] == [("b", "Hello"), ("a", "Bye")]

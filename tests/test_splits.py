@@ -134,3 +134,9 @@ def test_a_speaker_who_has_most_of_the_training_clips_is_not_held_out():
     assert {row.roles for row in splits.assign(host + given_split(), {}, SplitSettings()) if row.speaker == "host"} == {
         "t"
     }
+
+
+def test_a_corpus_for_a_saved_model_is_all_tested_by_speaker():
+    rows = splits.all_tested([*labelled_clips(12, classes=1, speakers=4), Clip("new")], {}, "classification")
+    assert [row.roles for row in rows] == [*"s" * 12, "-"]
+    assert len({row.group for row in rows[:12]}) == 4

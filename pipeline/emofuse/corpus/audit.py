@@ -17,10 +17,12 @@ SPARE_WORDS, WORDS_A_SECOND = 4, 8  # the fastest talkers say about six
 SPARE_SECONDS, SPARE_SHARE = 0.5, 0.25  # by which a clip's length may differ from its row's
 
 
-def label_problems(clips: list[Clip], task: Task) -> list[Problem]:
+def label_problems(clips: list[Clip], task: Task, test_only: bool = False) -> list[Problem]:
     unlabelled = "no label; predicted, but not trained on or scored"
     problems = [Problem(clip.id, "label", unlabelled) for clip in clips if not clip.label]
-    return problems + (_outliers(clips) if task == "regression" else _class_problems(clips, task))
+    if task == "regression":
+        return problems + _outliers(clips)
+    return problems if test_only else problems + _class_problems(clips, task)
 
 
 def _class_problems(clips: list[Clip], task: Task) -> list[Problem]:

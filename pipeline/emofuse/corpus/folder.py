@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from emofuse.corpus.clips import Problem
+from emofuse.corpus.clips import Clip, Problem
 from emofuse.corpus.media_files import MEDIA_SUFFIXES, is_media
 from emofuse.corpus.media_files import media_column as media_column
 from emofuse.errors import UserError
@@ -74,6 +74,15 @@ class Folder:
         parts = [(path, *posixpath.splitext(posixpath.basename(path))) for path in self.files]
         ranked = sorted((ranks[suffix.lower()], path, stem) for path, stem, suffix in parts if suffix.lower() in ranks)
         return [(path, stem) for _, path, stem in ranked]
+
+    def keep_split(self, clips: list[Clip], split: str) -> list[Clip]:
+        """The clips of one split, or all of them if it has no labelled clip."""
+        if not any(clip.label and clip.split == split for clip in clips):
+            return clips
+        if others := [clip for clip in clips if clip.split != split]:
+            self.set_aside.update(path for clip in others for path in (clip.video, clip.audio))
+            self.unread.append(f"{len(others):,} clips outside the {split} split")
+        return [clip for clip in clips if clip.split == split]
 
     def account_for_files(self, clip_files: Iterable[str]) -> None:
         """Count the files that are neither a clip's nor read by the layout."""

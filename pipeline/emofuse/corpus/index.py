@@ -63,7 +63,7 @@ def survey(folder: Folder, clips: list[Clip], digester: Digester) -> Survey:
         else:
             empty["text"].append(Problem(clip.id, "text", "no transcript is given"))
     folder.account_for_files(found.values())
-    problems = [*folder.problems, *audit.label_problems(clips, folder.task)]
+    problems = list(folder.problems)
     problems += [problem for modality in MODALITIES if sources[modality] for problem in empty[modality]]
     return Survey(folder, clips, sources, problems, missing, len(digests) < len(set(found.values())))
 
@@ -122,7 +122,7 @@ def decoded_modalities(settings: Settings) -> list[Modality]:
     ]
 
 
-def write(index: Path, found: Survey, settings: Settings, synthetic: bool) -> None:
+def write(index: Path, found: Survey, settings: Settings, synthetic: bool, test_only: bool) -> None:
     supplied, decoded = supplied_files(settings), decoded_modalities(settings)
     sources = {modality: found.sources[modality] if modality in decoded else [] for modality in MODALITIES}
     if settings.transcripts.transcribe and "text" in decoded:
@@ -137,7 +137,8 @@ def write(index: Path, found: Survey, settings: Settings, synthetic: bool) -> No
         raise UserError(
             f"Nothing to learn from: the corpus has {has}, and params.yaml names no extractor for that.{first}"
         )
-    splits.check(found.clips, settings.splits, settings.task)
+    if not test_only:
+        splits.check(found.clips, settings.splits, settings.task)
 
     for modality in MODALITIES:
         listed = {source.id: source for source in sources[modality]}
@@ -147,7 +148,8 @@ def write(index: Path, found: Survey, settings: Settings, synthetic: bool) -> No
     write_rows(index / "contents.json", found.contents())
     titles = dict.fromkeys(title for clip in found.clips for title in clip.extra)
     write_json(index / "columns.json", {title: [clip.extra.get(title, "") for clip in found.clips] for title in titles})
-    problems = [*found.problems, *(problem for modality in decoded for problem in found.missing[modality])]
+    problems = [*found.problems, *audit.label_problems(found.clips, settings.task, test_only)]
+    problems += [problem for modality in decoded for problem in found.missing[modality]]
     write_rows(index / "problems.json", [p for p in problems if p.modality in decoded or p.modality not in MODALITIES])
     summary = {"clips": len(found.clips), "synthetic": synthetic, "modalities": modalities, "task": settings.task}
     write_json(index / "corpus.json", summary | {"read": found.folder.read, "unread": found.folder.unread})

@@ -90,6 +90,13 @@ def assign(clips: Clips, ties: Ties, settings: SplitSettings, task: Task = "clas
     return [Row.of(clip, groups.get(clip.id, ""), roles[clip.id], tested_in.get(clip.id, "")) for clip in clips]
 
 
+def all_tested(clips: Clips, ties: Ties, task: Task) -> list[Row]:
+    """One fold that tests every labelled clip, for a model that was trained elsewhere."""
+    test = [Row.of(clip, "", "", "")._replace(split="test") for clip in clips if clip.label]
+    groups = _groups_of_split(stratified(test, task), ties)
+    return [Row.of(clip, groups.get(clip.id, ""), TEST if clip.label else UNUSED, "") for clip in clips]
+
+
 def in_order(names: Iterable[str]) -> list[str]:
     """Distinct names as people sort them: fold 2 before fold 10."""
     return sorted(set(names), key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))

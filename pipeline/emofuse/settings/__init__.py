@@ -13,13 +13,10 @@ from emofuse.settings.corpus import CorpusSettings, Layout, SplitSettings
 from emofuse.settings.extraction import ExtractorOptions, Precision, TuningSettings
 from emofuse.settings.model import METRICS, Attention, Fusion, NetworkSettings, Task, TrainingSettings
 from emofuse.settings.preparation import FrameSettings, TranscriptSettings, WaveformSettings
+from emofuse.settings.report import ReportSettings
 from emofuse.settings.section import MODALITIES, Context, Count, Modality, Names, Section, listed
 
 __all__ = ["MODALITIES", "Modality", "Settings", "load", "validate"]
-
-
-class ReportSettings(Section):
-    media: bool = True
 
 
 class Settings(Section):

@@ -48,15 +48,20 @@ def corpus_folder(project: Project, settings: Settings) -> Path:
     return folder
 
 
-def write_index(project: Project, settings: Settings, before_hashing: Callable[[list[str]], None]) -> Any:
-    """Write the index and return its summary. `before_hashing` is told the modalities, and may stop the run."""
+def write_index(
+    project: Project, settings: Settings, before_hashing: Callable[[list[str]], None], test_only: bool = False
+) -> Any:
+    """Write the index and return its summary. `before_hashing` is told the modalities, and may stop the run.
+
+    `test_only` is for scoring a saved model: a corpus then needs no training clips, and gives only its test split.
+    """
     root = corpus_folder(project, settings)
     code = code_version("corpus.index", "corpus.layouts"), code_version("stages.ingest", imports=False)
     used = settings.model_dump(include={"layout", "corpus", "splits", "task"})
     chosen = index.decoded_modalities(settings), index.supplied_files(settings)
-    key = fingerprint(str(root), used, chosen, settings.transcripts.transcribe, code)
+    key = fingerprint(str(root), used, chosen, settings.transcripts.transcribe, test_only, code)
     if not _restore(Store(project.store), key, root, project.index):
-        _build(project, settings, root, key, before_hashing)
+        _build(project, settings, root, key, before_hashing, test_only)
     return index.read(project.index / "corpus.json")
 
 
@@ -84,18 +89,24 @@ def _restore(store: Store, key: str, root: Path, folder: Path) -> bool:
 
 
 def _build(
-    project: Project, settings: Settings, root: Path, key: str, before_hashing: Callable[[list[str]], None]
+    project: Project,
+    settings: Settings,
+    root: Path,
+    key: str,
+    before_hashing: Callable[[list[str]], None],
+    test_only: bool,
 ) -> None:
     store, started = Store(project.store), time.time_ns()
     supplied = index.supplied_files(settings)
     own = [project.store, *(project.root / name for name in PROJECT_FILES)]
     folder = Folder(root, settings.corpus, [file for files in supplied.values() for file in files], own, settings.task)
     clips = read_clips(folder, settings.layout)
+    clips = folder.keep_split(clips, "test") if test_only else clips
     sounds = any(clip.audio or clip.video for clip in clips)
     has = {"video": any(clip.video for clip in clips), "audio": sounds, "text": any(clip.text for clip in clips)}
     before_hashing([modality for modality in MODALITIES if has[modality] or supplied[modality]])
     found = index.survey(folder, clips, lambda paths: digest_files(store, root, paths))
-    index.write(project.index, found, settings, is_demo(project, settings))
+    index.write(project.index, found, settings, is_demo(project, settings), test_only)
 
     watched = sorted(folder.watched)
     stats = np.array(signatures(root, watched))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import get_args
 
@@ -12,7 +13,7 @@ from emofuse.corpus.columns import Titles as Titles
 from emofuse.corpus.folder import Folder, some
 from emofuse.corpus.tables import Table, read_table
 from emofuse.errors import UserError
-from emofuse.settings.corpus import LABEL_PART, Column
+from emofuse.settings.corpus import LABEL_PART, Column, CorpusSettings
 from emofuse.tabular import unguard
 
 EXPECTS = "a manifest.csv, manifest.tsv or manifest.xlsx"
@@ -36,13 +37,25 @@ def read(folder: Folder) -> list[Clip]:
     titles = column_titles(folder)
     table = open_table(folder, find(folder) or folder.root / NAMES[0], titles)
     titles = columns.inferred(table, columns.with_label(table, titles, folder.task), folder.root)
-    for place in columns.unread(table, titles):
-        if paths := columns.paths_in(table, place):
-            _name_paths(folder, table, titles, place, paths[0])
-    clips = _numbered_clips(table, titles, folder.problems, (*INPUTS, "id") if folder.feature_files else INPUTS)
+    clips = _inputs(folder, table, titles)
     _check_gaps(folder, table, clips)
     account(folder, table, titles)
     return list(clips.values())
+
+
+def read_unlabelled(path: Path, settings: CorpusSettings, feature_files: Collection[str] = ()) -> list[Clip]:
+    """The clips of a manifest of any name, in its order, without their labels. Paths are relative to its folder."""
+    folder = Folder(path.parent, settings, feature_files)
+    titles = {column: title for column, title in column_titles(folder).items() if not column.startswith("label")}
+    table = open_table(folder, path, titles)
+    return list(_inputs(folder, table, columns.inferred(table, titles, folder.root)).values())
+
+
+def _inputs(folder: Folder, table: Table, titles: Titles) -> Numbered:
+    for place in columns.unread(table, titles):
+        if paths := columns.paths_in(table, place):
+            _name_paths(folder, table, titles, place, paths[0])
+    return _numbered_clips(table, titles, folder.problems, (*INPUTS, "id") if folder.feature_files else INPUTS)
 
 
 def column_titles(folder: Folder) -> Titles:
@@ -82,8 +95,9 @@ def _numbered_clips(table: Table, titles: Titles, problems: list[Problem], input
     if not places.keys() & set(inputs):
         raise table.error(table.header_row, "no video, audio or text column. Rename one, or set corpus.columns.")
     parts = {c: re.sub("[;=]", " ", table.header[place]) for c, place in places.items() if c.startswith(LABEL_PART)}
-    label, others = places[next(iter(parts), "label")], columns.others(table, titles)
-    _refuse_lost_rows(table, label)
+    label, others = places.get(next(iter(parts), "label")), columns.others(table, titles)
+    if label is not None:
+        _refuse_lost_rows(table, label)
     width = max(place for place, title in enumerate(table.header) if title) + 1
     clips: Numbered = {}
     rows_by_id: dict[str, int] = {}
@@ -111,7 +125,7 @@ def _numbered_clips(table: Table, titles: Titles, problems: list[Problem], input
         clip.extra = {title: unguard(cells[place]) for title, place in others.items() if any(cells[place : place + 1])}
         if (first := rows_by_id.setdefault(clip.id, number)) != number:
             raise table.error(number, f"'{clip.id}' is already row {first}. Delete one, or give each row its own id.")
-        if table.delimiter and len(cells) <= label:
+        if table.delimiter and label and len(cells) <= label:
             problems.append(Problem(clip.id, "label", "its row ends before the label column"))
     if any(clip.split for clip in clips.values()):
         for number, clip in clips.items():
