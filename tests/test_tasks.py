@@ -82,8 +82,14 @@ def two_targets(folder, task, count=240):
         for a, b in values
     ]
     clips = [Clip(f"{n:04}", f"c{n % 2}", speaker=f"s{n % 12}") for n in range(count)]
-    features = {(m, m): [random.normal(size=(3, 8)) + v for v in own] for m, own in zip(("video", "audio"), values.T, strict=True)}
-    rows = [row._replace(label=label) for row, label in zip(splits.assign(clips, {}, SplitSettings(folds=2)), labels, strict=True)]
+    features = {
+        (m, m): [random.normal(size=(3, 8)) + v for v in own]
+        for m, own in zip(("video", "audio"), values.T, strict=True)
+    }
+    rows = [
+        row._replace(label=label)
+        for row, label in zip(splits.assign(clips, {}, SplitSettings(folds=2)), labels, strict=True)
+    ]
     feature_corpus(folder, clips, features)
     write_rows(folder / "folds" / "labels.json", rows)
     return Corpus(folder, task)
@@ -93,7 +99,11 @@ def two_targets(folder, task, count=240):
 @pytest.mark.parametrize("mechanism", ["mnn", *fusion_names()])
 def test_every_mechanism_learns_every_task(tmp_path, task, metric, least, mechanism):
     corpus, params = two_targets(tmp_path, task), {"training.epochs": 15, "training.batch": 16}
-    (rows,) = cross_validate(corpus, "mnn", **params) if mechanism == "mnn" else cross_validate(corpus, fusion=mechanism, **params)
+    (rows,) = (
+        cross_validate(corpus, "mnn", **params)
+        if mechanism == "mnn"
+        else cross_validate(corpus, fusion=mechanism, **params)
+    )
     assert all(score(corpus, row, metric) > least for row in rows.values())
 
 

@@ -21,7 +21,8 @@ from emofuse.settings.model import TrainingSettings
 MOST_STEPS = 300  # in an epoch; a larger corpus gets larger batches
 SCORING_BATCH = 256
 AVERAGED_EPOCHS = 2  # the memory of the moving average of the weights, which is the network that is scored
-AXES_NOISE = AXES_SIZE / 2
+AXES_NOISE = 0.4 * AXES_SIZE
+PRIOR_CLIPS = 200  # late fusion's answers are mixed into the targets, with the weight of this many labelled clips
 Value = TypeVar("Value")
 Curve = list[tuple[float, float]]  # the training and the dev loss of each epoch
 
@@ -76,6 +77,8 @@ class Trainer:
         self.size = max(settings.batch, math.ceil(len(train) / MOST_STEPS))
         self.targets = np.full_like(fold.targets, np.nan)  # a dialogue's other turns are read, but not learned from
         self.targets[train] = fold.targets[train]
+        self.score_sizes = np.sqrt(np.square(clips.scores[train]).mean((0, 2), keepdims=True))
+        self.prior = PRIOR_CLIPS / (PRIOR_CLIPS + len(train)) if self.regularisation.probes else 0
         self.random = np.random.default_rng([seed, fold.number])
         torch.manual_seed(int(self.random.integers(1 << 62)))
         self.network = Network(clips.config).to(self.device)
@@ -94,11 +97,14 @@ class Trainer:
         weights, averages = ([w.detach() for w in network.parameters()] for network in (self.network, self.average))
         for units in self.clips.batches(self.train, size, self.random):
             positions = np.concatenate(units)
+            subsets = self._shown(positions)
+            batch = self._noisy_batch(units, subsets)
             with torch.autocast(self.device, torch.bfloat16, enabled=self.half):
-                logits, _ = self.network(self._noisy_batch(units, self._shown(positions)))
+                logits, _ = self.network(batch)
             known = np.flatnonzero(~np.isnan(self.targets[positions, 0]))
-            targets = torch.from_numpy(self.targets[positions[known]]).to(self.device)
-            loss = self.task.torch_loss(logits[known].float(), targets)
+            late = self.task.activate(batch.scores.sum(1).cpu().numpy() + self.late.biases[subsets])
+            targets = (1 - self.prior) * self.targets[positions] + self.prior * late
+            loss = self.task.torch_loss(logits[known].float(), torch.from_numpy(targets[known]).to(self.device))
             self.optimiser.zero_grad()
             (loss / size).backward()
             self.optimiser.step()
@@ -114,7 +120,7 @@ class Trainer:
         """Noise on the probes' scores and axes keeps a network from learning the quirks of its few speakers."""
         batch, noise = self.clips.tensors(units, subsets, self.late, self.device), self.regularisation.noise
         if self.regularisation.probes:
-            sizes = torch.from_numpy(noise * self.late.weights[subsets, :, None]).to(self.device)
+            sizes = torch.from_numpy(noise * self.late.weigh(self.score_sizes, subsets)).to(self.device)
             batch.scores += sizes * torch.randn_like(batch.scores) * (batch.scores != 0)
         for extracted, (steps, _) in zip(self.clips.features, batch.sequences, strict=True):
             if extracted.reduced is not None:
