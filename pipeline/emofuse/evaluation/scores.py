@@ -99,7 +99,8 @@ class Evaluation:
 
     @cached_property
     def interval(self) -> tuple[float | None, float | None]:
-        return statistics.interval(self.labels.measure, self.tallies, self.labels.form.proportion) or (None, None)
+        form = self.labels.form
+        return form.clip(statistics.interval(self.labels.measure, self.tallies, form.proportion))
 
     @cached_property
     def details(self) -> dict[str, float | None]:
