@@ -10,12 +10,13 @@ fusion: concat      # concat | sum | average | hadamard | gated | tfn | lmf | mu
 attention: both     # both (six pairs) | forward (AV, AT, VT) | reverse (VA, TA, TV) | none
 seeds: 3            # networks per fold, whose answers are averaged; each holds out other dev speakers
 context: none       # the turns of its dialogue that a model reads beside a clip: none | past | both
+adapt: none         # corpus centres each corpus's features on its own mean, which reads unlabelled test clips
 baselines: []       # also score these: svm (early fusion), bimodal (text and audio, concatenated)
 precision: auto     # of extraction: auto (the fastest here) | float32 | bfloat16 | float16 | int8
 
 corpus:
   encoding: utf-8   # of the manifest and .txt files
-  columns: {}       # your names for our columns, such as {label: Emotion}; null ignores a column
+  columns: {}       # your names for our columns, such as {label: Emotion} or {label: [valence, arousal]}; null ignores one
   labels: {}        # merge or drop labels, such as {calm: neutral, other: null}
   sheet: null       # the sheet to read, where a workbook has several that hold clips
   twins: matching   # of MELD's two files for one test clip: matching (the one as long as its row) | plain
@@ -76,3 +77,4 @@ training:
 
 report:
   media: true       # false leaves faces and transcripts out of reports/index.html
+  by: [auto]        # the manifest's columns to give scores by, such as [gender, age]; auto is each one with few values

@@ -9,7 +9,8 @@ from emofuse.cache.store import Store
 from emofuse.corpus.clips import Clip
 from emofuse.evaluation.scores import Labels
 from emofuse.files import write_rows
-from emofuse.models import probes
+from emofuse.models import probes, storage
+from emofuse.models.data import ArrayFeatures, Dialogues
 from emofuse.training import svm
 from emofuse.training.corpus import Corpus
 from emofuse.training.cross_validation import CrossValidation
@@ -168,3 +169,19 @@ def test_the_svm_learns(tmp_path):
     clips = labelled_clips(120)
     corpus = feature_corpus(tmp_path, clips, three(clips, 2))
     assert score(corpus, svm.run(CrossValidation(corpus, Store(tmp_path / "store")))) > 0.8
+
+
+def test_centring_each_corpus_undoes_a_shift_between_them(tmp_path):
+    clips = given_split(180)
+    shift = 6 * np.eye(24)[0]
+    arrays = [steps + shift * (clip.split == "test") for clip, steps in zip(clips, signal(clips, 3, 0), strict=True)]
+    rows = feature_corpus(tmp_path, clips, {("audio", "voice"): arrays}).rows
+    write_rows(tmp_path / "folds" / "labels.json", [row._replace(corpus=row.split) for row in rows])
+    corpus = Corpus(tmp_path)
+    plain, centred = (cross_validate(corpus, adapt=adapt)[0]["fusion"] for adapt in ("none", "corpus"))
+    assert score(corpus, plain) < 0.6 and score(corpus, centred) > 0.9
+
+    estimator, _ = storage.read(tmp_path / "fusion.json")
+    features = estimator.transform({"voice": ArrayFeatures(arrays[120:], 24)}, centre=True)
+    answers = estimator.predict(features, Dialogues([], []), np.arange(60)).predictions["fusion"]
+    np.testing.assert_allclose(answers, centred.values[:, 120:], atol=0.01)

@@ -9,6 +9,7 @@ KEPT = (
     "task",
     "metric",
     "corpus",
+    "corpora",
     "extractors",
     "report",
     "transcripts.transcribe",

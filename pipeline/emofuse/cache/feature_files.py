@@ -152,7 +152,7 @@ def in_order(file: FeatureFile, columns: list[str], origin: str) -> dict[str, np
 
 
 def _table(path: Path, settings: CorpusSettings, patterns: tuple[str, ...]) -> FeatureFile:
-    titles = ["id", settings.columns.get("id") or "id"]
+    titles = ["id", settings.titles().get("id") or "id"]
     table = read_table(path, settings.encoding, set(map(canonical, titles)))
     place = next((place for title in titles if (place := table.column(title)) is not None), None)
     if place is None:
@@ -169,7 +169,7 @@ def _features(table: Table, ids: list[str], settings: CorpusSettings, patterns: 
         if any(cells[width:]):
             raise table.error(number, f"{len(cells)} cells stand under {width} titles.")
     keys = [re.sub(r"[ -]", "_", canonical(title)) for title in table.header]
-    mapped = {canonical(title) for title in settings.columns.values() if title}
+    mapped = {canonical(title) for title in settings.titles().values() if title}
 
     def is_feature(title: str, key: str) -> bool:
         if title in patterns:

@@ -51,6 +51,7 @@ class TrainingConfig:
     context: str
     seeds: int
     metric: str
+    adapt: str
     fusion: str = "concat"
     attention: str = "none"
     table1: bool = False

@@ -1,5 +1,6 @@
 """The one model, for training, ablation and prediction: probes, their late fusion, and a network for each seed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,8 +10,9 @@ import torch
 from emofuse.models import blend, loop
 from emofuse.models.batches import Clips
 from emofuse.models.blend import LateFusion
+from emofuse.models.centring import Centred
 from emofuse.models.config import Input, ModelConfig, TrainingConfig
-from emofuse.models.data import Dialogues, Fold
+from emofuse.models.data import Dialogues, FeatureSource, Fold
 from emofuse.models.network import Network
 from emofuse.models.probes import FoldFeatures, Probe
 from emofuse.tasks.base import Task
@@ -85,6 +87,14 @@ class Estimator:
         rules = {row: task.fit_rule(values, *known, training.metric) for row, values in predictions.items()}
         estimator.rule = rules["fusion"]
         return estimator, History(dev, {row: task.decide(predictions[row], rules[row]) for row in rules}, rules, curve)
+
+    def transform(self, sources: Mapping[str, FeatureSource], centre: bool = False) -> dict[str, FoldFeatures]:
+        """New clips' features, ready for `predict`. With `centre`, their mean is moved onto the training clips'."""
+        features = {}
+        for name, probe in self.probes.items():
+            source = sources[name]
+            features[name] = probe.transform(Centred(source, 0 * source.lengths, probe.mean) if centre else source)
+        return features
 
     def predict(self, features: dict[str, FoldFeatures], dialogues: Dialogues, wanted: np.ndarray) -> Answers:
         """`features` come from this model's probes. The attention is that of the first seed."""

@@ -29,6 +29,7 @@ class Settings(Section):
     metric: str = "auto"
     fusion: Fusion = "concat"
     attention: Attention = "both"
+    adapt: Literal["none", "corpus"] = "none"
     seeds: Count = 3
     context: Context = "none"
     baselines: Annotated[tuple[Literal["svm", "bimodal"], ...], BeforeValidator(listed)] = ()

@@ -31,4 +31,4 @@ def run(project: Project, settings: Settings, stage: str) -> None:
     if stage == "unimodal" and "svm" in settings.baselines:
         from emofuse.training import svm
 
-        svm.run(validation).write(folder, "svm")
+        svm.run(validation, settings.adapt == "corpus").write(folder, "svm")

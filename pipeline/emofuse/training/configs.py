@@ -20,6 +20,7 @@ def training_config(body: str, extractors: Iterable[str], settings: Settings, co
         settings.context,
         settings.seeds,
         corpus.task.metric(settings.metric),
+        settings.adapt,
         table1=table1,
     )
     if body == "mnn" or len({corpus.extracted[name].modality for name in names}) == 1:

@@ -55,6 +55,12 @@ class Corpus:
         return Dialogues(dialogues(self.rows), [row.speaker for row in self.rows])
 
     @cached_property
+    def corpora(self) -> np.ndarray:
+        """The number of each clip's corpus. The first is one that is trained on."""
+        names = list(dict.fromkeys([self.rows[self.folds[-1].train[0]].corpus, *(row.corpus for row in self.rows)]))
+        return np.array([names.index(row.corpus) for row in self.rows])
+
+    @cached_property
     def targets(self) -> np.ndarray:
         return self.task.targets([row.label for row in self.rows])
 

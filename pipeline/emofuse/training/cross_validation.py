@@ -20,7 +20,7 @@ from emofuse.parallel import cores, in_processes
 from emofuse.progress import bar
 from emofuse.tasks.metrics import METRICS
 from emofuse.training.corpus import Corpus
-from emofuse.training.fold import Destination, FitJob, FoldFit, ProbeJob, max_steps
+from emofuse.training.fold import Destination, FitJob, FoldFit, ProbeJob, Reading
 from emofuse.training.predictions import Predictions
 
 WORKER_BYTES = 1 << 29  # torch and its friends
@@ -33,7 +33,7 @@ class CrossValidation:
 
     def __init__(self, corpus: Corpus, store: Store) -> None:
         self.corpus, self.store, self.digest = corpus, store, cache(store.digest)
-        self.features: dict[tuple[str, int, int | None], FoldFeatures] = {}
+        self.features: dict[tuple[str, int, Reading], FoldFeatures] = {}
         widest = max(extracted.features().width for extracted in corpus.extracted.values())
         needed = WORKER_BYTES + 2 * len(corpus.rows) * widest + 24 * min(len(corpus.rows), widest) * widest
         most = min(cores(), GPU_WORKERS) if shutil.which("nvidia-smi") else cores()  # found without importing torch
@@ -47,29 +47,24 @@ class CrossValidation:
                 progress.update()
                 yield result
 
-    def fit_probes(self, wanted: Iterable[tuple[str, int | None]]) -> None:
-        keys = [(name, fold.number, steps) for name, steps in dict.fromkeys(wanted) for fold in self.corpus.folds]
+    def fit_probes(self, wanted: Iterable[tuple[str, Reading]]) -> None:
+        corpus, jobs = self.corpus, []
+        keys = [(name, fold.number, reading) for name, reading in dict.fromkeys(wanted) for fold in corpus.folds]
         new = [key for key in keys if key not in self.features]
-        jobs = [
-            ProbeJob(
-                path := self.corpus.extracted[name].path(fold),
-                self.digest(path),
-                self.corpus.folds[fold],
-                steps,
-                self.store,
-            )
-            for name, fold, steps in new
-        ]
+        for name, fold, (max_steps, centred) in new:
+            path, corpora = corpus.extracted[name].path(fold), corpus.corpora if centred else None
+            jobs.append(ProbeJob(path, self.digest(path), corpus.folds[fold], max_steps, corpora, self.store))
         self.features |= dict(zip(new, self._map(jobs, "probes"), strict=True))
 
     def run(self, configs: dict[TrainingConfig, Destination | None]) -> Iterator[tuple[TrainingConfig, Rows]]:
         """Yield each config's predictions as soon as they are whole. The last fold's model goes to its destination."""
         corpus, folds = self.corpus, self.corpus.folds
-        self.fit_probes((name, max_steps(config.network)) for config in configs for name in config.extractors)
+        self.fit_probes((name, Reading.of(config)) for config in configs for name in config.extractors)
         jobs = [
             FitJob(
                 config,
-                {name: self.features[name, fold.number, max_steps(config.network)] for name in names},
+                {name: self.features[name, fold.number, Reading.of(config)] for name in names},
+                {name: corpus.extracted[name].path(fold.number) for name in names},
                 Dialogues([], []) if config.context == "none" else corpus.dialogues,
                 fold,
                 destination if fold is folds[-1] else None,

@@ -17,11 +17,11 @@ from emofuse.cache.store import Store
 from emofuse.files import fingerprint
 from emofuse.hardware import one_thread
 from emofuse.models import probes
+from emofuse.models.centring import Centred
 from emofuse.models.config import Input, TrainingConfig
-from emofuse.models.data import Dialogues, Fold
+from emofuse.models.data import Dialogues, FeatureSource, Fold
 from emofuse.models.probes import FoldFeatures, Probe
 from emofuse.provenance import code_version, library_versions
-from emofuse.settings.model import NetworkSettings
 
 GROUP = "probes"
 
@@ -34,18 +34,24 @@ class ProbeJob:
     digest: str
     fold: Fold
     max_steps: int | None
+    corpora: np.ndarray | None  # the number of each clip's corpus, where each is to be centred
     store: Store
 
     def run(self) -> FoldFeatures:
-        source, fold = Features(self.path), self.fold
-        spec = source.made_by["spec"]
+        source: FeatureSource = (file := Features(self.path))
+        spec, fold = file.made_by["spec"], self.fold
         tuned, max_steps = spec["fitted"] == "labels", self.max_steps if spec["encoder"] == "linear" else None
-        arrays = (fold.train, fold.dev, fold.pool, fold.targets, fold.groups)
-        labels = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays]
+        arrays = (fold.train, fold.dev, fold.pool, fold.targets, fold.groups, self.corpora)
+        labels = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays if array is not None]
         key = fingerprint(
-            self.digest, labels, max_steps, code_version("models.probes"), library_versions("numpy", "scipy")
+            self.digest,
+            labels,
+            max_steps,
+            code_version("models.probes", "models.centring"),
+            library_versions("numpy", "scipy"),
         )
         with threadpool_limits(1):
+            source = source if self.corpora is None else Centred(source, self.corpora)
             if entry := self.store.get(GROUP, key):
                 fitted = entry[0]
             else:
@@ -82,6 +88,7 @@ class FoldFit(NamedTuple):
 class FitJob:
     config: TrainingConfig
     features: dict[str, FoldFeatures]
+    paths: dict[str, Path]
     dialogues: Dialogues
     fold: Fold
     destination: Destination | None
@@ -90,7 +97,7 @@ class FitJob:
         from emofuse.models import storage  # with torch, which the parent process does without
         from emofuse.models.estimator import Estimator
 
-        sources = {name: f.source for name, f in self.features.items() if isinstance(f.source, Features)}
+        sources = {name: Features(path) for name, path in self.paths.items()}
         specs = {name: source.made_by["spec"] for name, source in sources.items()}
         inputs = [
             Input(n, spec["modality"], spec["encoder"], self.features[n].probe.width) for n, spec in specs.items()
@@ -112,5 +119,12 @@ class FitJob:
         return FoldFit(*answers, history.dev, history.decisions, history.rules, history.curve, share, weights)
 
 
-def max_steps(network: NetworkSettings) -> int | None:
-    return network.steps if network.probes else None
+class Reading(NamedTuple):
+    """The settings on which a probe depends."""
+
+    max_steps: int | None
+    centred: bool
+
+    @classmethod
+    def of(cls, config: TrainingConfig) -> "Reading":
+        return cls(config.network.steps if config.network.probes else None, config.adapt == "corpus")

@@ -9,21 +9,23 @@ from emofuse.models.data import Fold
 from emofuse.models.probes import FoldFeatures, mean_steps
 from emofuse.tasks.base import Task
 from emofuse.training.cross_validation import CrossValidation
+from emofuse.training.fold import Reading
 from emofuse.training.predictions import Predictions
 
 COSTS = (1, 10)
 MOST_CLIPS = 25_000  # the kernel matrix grows with the square
 
 
-def run(validation: CrossValidation) -> Predictions:
+def run(validation: CrossValidation, centred: bool = False) -> Predictions:
     corpus = validation.corpus
     if len(corpus.rows) > MOST_CLIPS:
         raise UserError(f"The SVM is limited to {MOST_CLIPS:,} clips. Remove svm from `baselines` in params.yaml.")
-    validation.fit_probes((name, None) for name in corpus.extracted)
+    reading = Reading(None, centred)
+    validation.fit_probes((name, reading) for name in corpus.extracted)
     values = np.full((1, len(corpus.rows), len(corpus.task.outputs)), np.nan, np.float32)
     devs = []
     for fold in corpus.folds:
-        vectors = _vectors([validation.features[name, fold.number, None] for name in corpus.extracted])
+        vectors = _vectors([validation.features[name, fold.number, reading] for name in corpus.extracted])
         dev, values[0, fold.predict] = _fit(corpus.task, vectors, fold)
         devs.append(dev)
     dev_clips = np.concatenate([fold.dev for fold in corpus.folds])
