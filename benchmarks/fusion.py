@@ -38,7 +38,7 @@ SPEAKERS, FEWEST_CLIPS, MOST_CLIPS = 16, 9, 57
 def mechanisms(data: Path, work: Path, name: str) -> dict[str, str]:
     """A column of the table: each mechanism's `network` score, then its `fusion` score."""
     params, metric = CORPORA[name]
-    project = new_project(work / name, params | {"data": str(data / name)})
+    project = new_project(work / name, params | {"data": str(data / name), "metric": metric})
     (project / "pipeline" / "emofuse" / "models" / "fusions" / "zeros.py").write_text(ZEROS)
     rows = []
     for what, table in (("fusion", "fusion"), ("attention=none", "attention")):
