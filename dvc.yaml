@@ -117,10 +117,12 @@ stages:
       - reports/index.html: {cache: false}
       - reports/scores.csv
       - reports/classes.csv
+      - reports/subgroups.csv
       - reports/predictions.csv
       - reports/unlabelled.csv
       - reports/problems.csv
       - reports/plots/confusion
+      - reports/plots/calibration
       - reports/plots/learning
     metrics:
       - reports/metrics.json: {cache: false}
@@ -128,4 +130,5 @@ stages:
 
 plots:
   - reports/plots/confusion: {template: confusion, x: predicted, y: actual}
+  - reports/plots/calibration: {template: scatter, x: predicted, y: observed}
   - reports/plots/learning: {x: epoch, y: [train_loss, dev_loss], y_label: loss}

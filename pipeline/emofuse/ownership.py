@@ -20,6 +20,7 @@ MODELS = {
     "models/fusion": _models("fusion"),
     "models/mnn": _models("mnn"),
 }
+PLOTS = ("confusion", "calibration", "learning")
 # The names that the stages write in each folder. .dvcignore hides all others from the checkout that starts
 # `dvc exp run`, which would delete them before any stage could object.
 FOLDERS = {
@@ -30,15 +31,14 @@ FOLDERS = {
     **{f"features/{modality}": ("extractors.json", "*.h5", "*.fitted") for modality in MODALITIES},
     **MODELS,
     **{f"{folder}/results": ("*.json", "*.safetensors") for folder in MODELS},
-    "reports/plots": ("confusion", "learning"),
-    "reports/plots/confusion": ("*.csv",),
-    "reports/plots/learning": ("*.csv",),
+    "reports/plots": PLOTS,
+    **{f"reports/plots/{plot}": ("*.csv",) for plot in PLOTS},
 }
 # The outputs that are single files, and how ours begin.
 FILES = {
     "reports/index.html": rb"(?s).*<title>[^<]*emofuse",
     **dict.fromkeys(("reports/metrics.json", "reports/test_set.json"), rb'(?s).*"clips":'),
-    **dict.fromkeys(("reports/scores.csv", "reports/classes.csv"), rb"model,"),
+    **dict.fromkeys(("reports/scores.csv", "reports/classes.csv", "reports/subgroups.csv"), rb"model,"),
     **dict.fromkeys(("reports/predictions.csv", "reports/unlabelled.csv", "reports/problems.csv"), rb"id,"),
 }
 LITTER = (".DS_Store", "._*", "Thumbs.db", "desktop.ini", ".nfs*", ".fuse_hidden*", ".~lock.*#", ".*.tmp")

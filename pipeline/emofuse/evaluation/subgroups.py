@@ -161,7 +161,7 @@ def gap(metric: Metric, sample: Sample, other: Sample, proportion: bool) -> Esti
     """The difference of one system's scores on two sets of clips. Its error is infinite if either has one group.
 
     The jackknife leaves each group out of both sets at once. That gives Welch's error where they share no group, and
-    the paired one where they share all. The degrees of freedom are the smaller side's (Hsu, 1938), since Welch's are
+    the paired one where they share all. The degrees of freedom are the smaller side's, since Welch's are
     too many where that side has two or three groups.
     """
     value = float(metric(sample.tallies.total) - metric(other.tallies.total))

@@ -1,4 +1,4 @@
-"""The report's data files: metrics, predictions, problems and the sources of DVC's plots."""
+"""The report's data files: metrics, scores, predictions and problems."""
 
 from pathlib import Path
 from typing import Any
@@ -6,18 +6,14 @@ from typing import Any
 import numpy as np
 
 from emofuse.corpus.clips import Problem
-from emofuse.evaluation.scores import Evaluation
+from emofuse.evaluation.subgroups import Subgroup
 from emofuse.files import write_json, write_text
+from emofuse.reporting import plots, subgroup_tables
 from emofuse.reporting.corpus_facts import CorpusFacts
-from emofuse.reporting.verdict import Models, without_repeats
+from emofuse.reporting.verdict import ORDER, Models, without_repeats
 from emofuse.tabular import as_csv
 
-
-def mean_curve(model: Evaluation) -> np.ndarray:
-    """The training and dev loss of each epoch, over the folds. One that stopped early is held at its last epoch."""
-    curves = model.predictions.notes["curves"]
-    longest = max(map(len, curves))
-    return np.asarray(np.mean([curve + curve[-1:] * (longest - len(curve)) for curve in curves], 0))
+CLIP_FIELDS = ("id", "label", "speaker", "group", "fold")
 
 
 def metrics(models: Models, synthetic: bool) -> dict[str, dict[str, float]]:
@@ -28,7 +24,9 @@ def metrics(models: Models, synthetic: bool) -> dict[str, dict[str, float]]:
     }
 
 
-def write(folder: Path, models: Models, facts: CorpusFacts, caveats: list[str]) -> None:
+def write(
+    folder: Path, models: Models, facts: CorpusFacts, subgroups: dict[str, list[Subgroup]], caveats: list[str]
+) -> None:
     labels, synthetic = models["fusion"].labels, facts.summary["synthetic"]
     mark = {"synthetic": True} if synthetic else {}
 
@@ -51,23 +49,18 @@ def write(folder: Path, models: Models, facts: CorpusFacts, caveats: list[str]) 
         for number, label in enumerate(labels.task.outputs)
     ]
     table("classes.csv", ["model", "class", *by_class["fusion"]], rows)
+    rows = [[name, *subgroup_tables.record(subgroup)] for name, own in subgroups.items() for subgroup in own]
+    table("subgroups.csv", ["model", *subgroup_tables.FIELDS], rows)
     write_text(folder / "problems.csv", as_csv(Problem._fields, facts.problems))
-    write_text(folder / "predictions.csv", _predictions(models, labels.positions))
-    write_text(folder / "unlabelled.csv", _predictions(models, np.flatnonzero(np.isnan(labels.all_targets[:, 0]))))
-    for name, model in models.items():
-        stem = f"{name}-synthetic" if synthetic else name
-        if name != "majority":
-            pairs = zip((row.label for row in labels.rows), labels.task.answers(model.decisions), strict=True)
-            write_text(folder / "plots" / "confusion" / f"{stem}.csv", as_csv(["actual", "predicted"], pairs))
-        if "curves" in model.predictions.notes:
-            epochs = [[epoch, *values] for epoch, values in enumerate(mean_curve(model).round(4).tolist(), 1)]
-            write_text(
-                folder / "plots" / "learning" / f"{stem}.csv", as_csv(["epoch", "train_loss", "dev_loss"], epochs)
-            )
+    unlabelled = np.flatnonzero(np.isnan(labels.all_targets[:, 0]))
+    for name, positions in (("predictions.csv", labels.positions), ("unlabelled.csv", unlabelled)):
+        write_text(folder / name, _predictions(models, facts.columns, positions))
+    for name, text in plots.files(models, synthetic).items():
+        write_text(folder / "plots" / name, text)
 
 
-def _predictions(models: Models, positions: np.ndarray) -> str:
-    """Every model's answer, and the fusion model's probabilities or intervals."""
+def _predictions(models: Models, extra: dict[str, list[str]], positions: np.ndarray) -> str:
+    """Every model's answer, the fusion model's probabilities or intervals, and the manifest's other columns."""
     labels, given = models["fusion"].labels, {}
     for name, model in models.items():
         given[name] = model.predictions.values[:, positions].mean(0), model.predictions.rules[positions]
@@ -75,9 +68,14 @@ def _predictions(models: Models, positions: np.ndarray) -> str:
         name: labels.trained.answers(labels.trained.decide(*given[name])) for name in models
     }
     columns |= {title: values.tolist() for title, values in labels.trained.columns(*given["fusion"]).items()}
+    for title, cells in extra.items():
+        # A model's name is taken even in a run without that model, since `compare` finds the models by name.
+        while title in (*CLIP_FIELDS, *ORDER, *columns):
+            title = f"manifest.{title}"
+        columns[title] = [cells[position] for position in positions]
     clips = (labels.all_rows[position] for position in positions)
     rows = (
         [row.id, row.label, row.speaker, row.group, row.fold or (0 if row.label else ""), *cells]
         for row, *cells in zip(clips, *columns.values(), strict=True)
     )
-    return as_csv(["id", "label", "speaker", "group", "fold", *columns], rows)
+    return as_csv([*CLIP_FIELDS, *columns], rows)

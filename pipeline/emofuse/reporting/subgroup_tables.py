@@ -6,16 +6,15 @@ from emofuse.reporting.verdict import test_cells
 from emofuse.tabular import printable
 from emofuse.tasks.metrics import Metric
 
-FIELDS = ("column", "value", "clips", "groups", "score", "low", "high", "against", "gap", "gap_low", "gap_high", "p")
+FIELDS = (*Subgroup._fields[:-1], "gap", "gap_low", "gap_high", "p", "note")
 NO_INTERVAL = "no interval: one speaker or group"
 NAMED_GAPS = 5
 
 
-def record(subgroup: Subgroup) -> dict[str, object]:
-    """A line of subgroups.csv."""
+def record(subgroup: Subgroup) -> list[object]:
+    """A line of subgroups.csv, under FIELDS."""
     *cells, gap = subgroup
-    values = dict(zip(FIELDS, [*cells, *(gap or [None] * len(Test._fields))], strict=True))
-    return values | {"note": NO_INTERVAL if subgroup.low is None else ""}
+    return [*cells, *(gap or [None] * len(Test._fields)), NO_INTERVAL if subgroup.low is None else ""]
 
 
 def table(subgroups: list[Subgroup], form: Metric) -> tuple[list[str], list[list[str]]]:

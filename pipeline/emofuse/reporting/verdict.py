@@ -10,6 +10,7 @@ from emofuse.tasks.metrics import METRICS, Metric
 
 Models = dict[str, Evaluation]
 ORDER = ("fusion", "network", "late", "mnn", "video", "audio", "text", "bimodal", "svm", "majority")
+FEW_GROUPS = 3
 
 
 def test_cells(test: Test, form: Metric) -> list[str]:
@@ -67,7 +68,19 @@ def explanation(models: Models, repeated: set[str]) -> list[str]:
         lines.append(
             f"On the {clips:,} test clips that repeat no training clip, fusion's {form.title} is {form.shown(score)}."
         )
-    return lines
+    return lines + _few_groups(fusion)
+
+
+def _few_groups(model: Evaluation) -> list[str]:
+    """Student's t has a 95% point of 12.7 for two groups and 4.3 for three, against 2 for many."""
+    groups, effective = len(model.tallies.sizes), round(model.tallies.freedom + 1)
+    if groups < 2 or effective > FEW_GROUPS:
+        return []
+    source = "the test clips" if groups <= FEW_GROUPS else "most test clips"
+    return [
+        f"The intervals are wide because {source} come from only {groups if groups <= FEW_GROUPS else effective} "
+        "speakers or groups, which say little about how others would score. More test speakers would narrow them."
+    ]
 
 
 def without_repeats(model: Evaluation, repeated: set[str]) -> tuple[float | None, int]:

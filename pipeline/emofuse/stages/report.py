@@ -8,11 +8,12 @@ from emofuse.cache.store import Store
 from emofuse.corpus import index
 from emofuse.corpus.clips import Problem
 from emofuse.errors import UserError
+from emofuse.evaluation import subgroups
 from emofuse.evaluation.scores import Evaluation, Labels
 from emofuse.files import write_json, write_text
 from emofuse.progress import say
 from emofuse.project import Project
-from emofuse.reporting import identity, outputs, page, verdict
+from emofuse.reporting import identity, outputs, page, subgroup_tables, verdict
 from emofuse.reporting.corpus_facts import CorpusFacts
 from emofuse.settings import MODALITIES, Settings
 from emofuse.stages.prepare import inputs_of
@@ -33,17 +34,20 @@ def run(project: Project, settings: Settings) -> None:
     models = {name: Evaluation(labels, trained[name]) for name in verdict.ORDER if name in trained}
     caveats = facts.caveats + labels.caveats
     sentences = [verdict.verdict(models, caveats), *verdict.explanation(models, facts.repeated)]
+    by_subgroup = subgroups.score_all(models, facts.columns, settings.report.by)
+    gaps = subgroup_tables.closing_lines(by_subgroup["fusion"], labels.form)
 
     shutil.rmtree(project.reports / "plots", ignore_errors=True)
-    outputs.write(project.reports, models, facts, caveats)
+    outputs.write(project.reports, models, facts, by_subgroup, caveats)
     write_json(project.reports / "test_set.json", identity.digests(facts.rows, project.index))
     strips = _strips(project, settings) if settings.report.media else None
-    write_text(project.reports / "index.html", page.render(models, facts, sentences, strips))
+    write_text(
+        project.reports / "index.html", page.render(models, facts, by_subgroup, settings, sentences + gaps, strips)
+    )
     table = verdict.closing_table(models, facts.summary["synthetic"], caveats)
     listed = ", and reports/problems.csv lists every problem" if facts.problems else ""
-    say(
-        "\n".join(["", table, "", *sentences, "", *facts.closing_lines(), f"The report is reports/index.html{listed}."])
-    )
+    ending = f"The report is reports/index.html{listed}."
+    say("\n".join(["", table, "", *sentences, *gaps, "", *facts.closing_lines(), ending]))
 
 
 def _strips(project: Project, settings: Settings) -> Callable[[str], str]:

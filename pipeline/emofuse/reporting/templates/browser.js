@@ -9,15 +9,22 @@ function add(parent, tag, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
 }
 
+// A label or an answer is a list of class numbers, or of each target's value.
+function inWords(values) {
+  if (!data.numeric) return values.map((number) => data.outputs[number]).join(", ") || "none";
+  return values.map((value, target) => (values.length > 1 ? `${data.outputs[target]} ${value}` : value)).join("\n");
+}
+
 function addClip(clip) {
   const row = add($("clips").tBodies[0], "tr");
   const about = add(row, "td");
   if (clip.strip) Object.assign(add(about, "img"), { src: "data:image/jpeg;base64," + clip.strip, alt: "Frames" });
   add(about, "div", clip.text).dir = "auto";
   add(about, "small", clip.speaker ? `${clip.id}, speaker ${clip.speaker}` : clip.id);
-  add(add(row, "td"), "b", data.classes[clip.label]);
-  for (const [answer, sure] of clip.answers) {
-    add(add(row, "td", data.classes[answer], answer === clip.label ? "right" : "wrong"), "small", `${sure}%`);
+  add(add(row, "td"), "b", inWords(clip.label));
+  for (const [answer, details, wrong] of clip.answers) {
+    const shown = details.map((value) => (data.numeric ? `${value > 0 ? "+" : ""}${value}` : `${value}%`));
+    add(add(row, "td", inWords(answer), wrong ? "wrong" : "right"), "small", shown.join(", "));
   }
   const attention = add(row, "td");
   clip.attention.forEach((weights, pair) => {
@@ -37,11 +44,11 @@ function showMore() {
 
 function filter() {
   const [model, label, answer] = ["model", "label", "answer"].map((id) => Number($(id).value));
-  const [wrong, search] = [$("wrong").checked, $("search").value.toLowerCase()];
+  const [errorsOnly, search] = [$("wrong").checked, $("search").value.toLowerCase()];
   matches = data.clips.filter((clip) => {
-    const said = clip.answers[model][0];
-    if ((label >= 0 && clip.label !== label) || (answer >= 0 && said !== answer)) return false;
-    if (wrong && said === clip.label) return false;
+    const [said, , wrong] = clip.answers[model];
+    if ((label >= 0 && !clip.label.includes(label)) || (answer >= 0 && !said.includes(answer))) return false;
+    if (errorsOnly && !wrong) return false;
     return !search || `${clip.id} ${clip.speaker} ${clip.text}`.toLowerCase().includes(search);
   });
   const part = data.clips.length < data.scored ? " that this page holds" : "";
@@ -52,7 +59,7 @@ function filter() {
 
 data.models.forEach((name, number) => $("model").add(new Option(name, number)));
 for (const id of ["label", "answer"]) {
-  ["any", ...data.classes].forEach((name, number) => $(id).add(new Option(name, number - 1)));
+  ["any", ...data.outputs].forEach((name, number) => $(id).add(new Option(name, number - 1)));
 }
 const head = add($("clips").tHead, "tr");
 for (const title of ["clip", "label", ...data.models, data.pairs.length ? "attention" : ""]) add(head, "th", title);
