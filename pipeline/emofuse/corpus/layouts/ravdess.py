@@ -27,6 +27,10 @@ def read(folder: Folder) -> list[Clip]:
         folder.unread.append(f"{len(songs):,} files of song")
     folder.read.append("file names as RAVDESS's: the third field is the emotion, and the seventh the speaker")
     speech = sorted((file for file in files if file[0] not in songs), key=lambda file: file[1][0])
-    return merge(
-        (path, Clip("-".join(fields[1:]), EMOTIONS[int(fields[2]) - 1], speaker=fields[6])) for path, fields in speech
-    )
+    return merge((path, _clip(fields)) for path, fields in speech)
+
+
+def _clip(fields: list[str]) -> Clip:
+    gender, intensity = "male" if int(fields[6]) % 2 else "female", "normal" if fields[3] == "01" else "strong"
+    extra = {"gender": gender, "intensity": intensity}
+    return Clip("-".join(fields[1:]), EMOTIONS[int(fields[2]) - 1], speaker=fields[6], extra=extra)
