@@ -3,7 +3,7 @@
 import contextlib
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from pathlib import Path
 
@@ -11,16 +11,39 @@ import numpy as np
 
 from emofuse.cache import feature_files
 from emofuse.cache.feature_files import FeatureFile
-from emofuse.corpus.clips import Problem
+from emofuse.corpus.clips import Problem, Row
 from emofuse.corpus.targets import by_target, split_classes
 from emofuse.errors import AbsentError, UserError
+from emofuse.extractors import registry
 from emofuse.extractors.spec import Spec
+from emofuse.settings import Settings
 from emofuse.settings.corpus import CorpusSettings
 from emofuse.settings.model import Task
 
 LEAST_CLIPS = 20  # that agree with the labels, before that is beyond chance
 LEAST_MARKED = 5  # clips of a class, before a column that marks just those is beyond chance
 SAME_CORRELATION = 0.999
+
+
+def survey_all(
+    name: str, root: Path, settings: Settings, rows: Sequence[Row]
+) -> tuple[FeatureFile, list[str], list[Problem]]:
+    """`survey` for each corpus, which has a file of its own, under its own ids. The first one's columns count."""
+    joined, lines, problems = FeatureFile({}), [], []
+    for corpus, alone in settings.each_corpus().items():
+        ids = {row.id.removeprefix(f"{corpus}/" if corpus else ""): row for row in rows if row.corpus == corpus}
+        spec = registry.known(alone)[name]
+        file, said, found = survey(spec, root, alone.corpus, {id: row.label for id, row in ids.items()}, settings.task)
+        joined.columns = joined.columns if joined.clips else file.columns
+        clips = feature_files.in_order(file, joined.columns, spec.model)
+        joined.clips |= {ids[id].id: steps for id, steps in clips.items()}
+        if len(widths := sorted({steps.shape[1] for steps in joined.clips.values()})) > 1:
+            raise UserError(
+                f"{name} has {widths[0]} features in one corpus and {widths[1]} in another. See {spec.model}."
+            )
+        lines += [f"{corpus}, {line}" if corpus else line for line in said]
+        problems += [problem._replace(id=ids[problem.id].id) for problem in found]
+    return joined, lines, problems
 
 
 def survey(

@@ -28,9 +28,8 @@ def run(arguments: Namespace) -> None:
         failed = {modality: prepare.run(aside, lenient, modality) for modality in settings.MODALITIES}
         split.write_folds(aside, lenient)
         facts = CorpusFacts(aside.features)
-    labels = {row.id: row.label for row in facts.rows}
     for spec in (spec for spec in specs if spec.file):
-        _, lines, problems = precomputed.survey(spec, project.root, wanted.corpus, labels, wanted.task)
+        _, lines, problems = precomputed.survey_all(spec.name, project.root, wanted, facts.rows)
         say("\n".join(lines))
         facts.problems += problems
 
@@ -53,5 +52,5 @@ def run(arguments: Namespace) -> None:
         if broken > wanted.corpus.max_failed * total or lost > wanted.corpus.max_failed * (total + lost):
             raise UserError(
                 f"{broken + lost:,} {modality} files fail, which is above corpus.max_failed: `dvc repro` would stop. "
-                f"Paths are looked for under {ingest.corpus_folder(project, wanted)}."
+                f"Paths are looked for under {' and '.join(map(str, ingest.corpus_folders(project, wanted).values()))}."
             )

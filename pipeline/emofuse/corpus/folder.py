@@ -2,8 +2,9 @@
 
 import os
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 from emofuse.corpus.clips import Clip, Problem
@@ -79,10 +80,14 @@ class Folder:
         """The clips of one split, or all of them if it has no labelled clip."""
         if not any(clip.label and clip.split == split for clip in clips):
             return clips
-        if others := [clip for clip in clips if clip.split != split]:
-            self.set_aside.update(path for clip in others for path in (clip.video, clip.audio))
-            self.unread.append(f"{len(others):,} clips outside the {split} split")
-        return [clip for clip in clips if clip.split == split]
+        return self.without(clips, lambda clip: clip.split != split, f"clips outside the {split} split")
+
+    def without(self, clips: list[Clip], is_left_out: Callable[[Clip], bool], what: str) -> list[Clip]:
+        """The other clips. Those that are left out are counted as not read."""
+        if left_out := list(filter(is_left_out, clips)):
+            self.set_aside.update(path for clip in left_out for path in (clip.video, clip.audio))
+            self.unread.append(f"{len(left_out):,} {what}")
+        return list(filterfalse(is_left_out, clips))
 
     def account_for_files(self, clip_files: Iterable[str]) -> None:
         """Count the files that are neither a clip's nor read by the layout."""

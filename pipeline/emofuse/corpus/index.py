@@ -3,6 +3,7 @@
 Sources, labels and settings are in separate files, so that a change reruns only the stages that it touches.
 """
 
+import posixpath
 import re
 import unicodedata
 from collections.abc import Callable
@@ -34,6 +35,7 @@ class Survey:
     problems: list[Problem]
     missing: dict[str, list[Problem]]
     unreadable: bool  # a file is there but could not be read, which may pass without its changing
+    place: str  # the folder as seen from the project, if it is one of several corpora
 
     def contents(self) -> list[Content]:
         video, audio = ({s.id: s.digest for s in self.sources[modality]} for modality in ("video", "audio"))
@@ -43,7 +45,7 @@ class Survey:
         ]
 
 
-def survey(folder: Folder, clips: list[Clip], digester: Digester) -> Survey:
+def survey(folder: Folder, clips: list[Clip], digester: Digester, place: str) -> Survey:
     found = _locate(folder, sorted({path for clip in clips for path in (clip.video, clip.audio) if path}))
     digests = digester(sorted(set(found.values())))
     sources: dict[str, list[Source]] = {modality: [] for modality in MODALITIES}
@@ -65,7 +67,7 @@ def survey(folder: Folder, clips: list[Clip], digester: Digester) -> Survey:
     folder.account_for_files(found.values())
     problems = list(folder.problems)
     problems += [problem for modality in MODALITIES if sources[modality] for problem in empty[modality]]
-    return Survey(folder, clips, sources, problems, missing, len(digests) < len(set(found.values())))
+    return Survey(folder, clips, sources, problems, missing, len(digests) < len(set(found.values())), place)
 
 
 def _locate(folder: Folder, paths: list[str]) -> dict[str, str]:
@@ -122,37 +124,59 @@ def decoded_modalities(settings: Settings) -> list[Modality]:
     ]
 
 
-def write(index: Path, found: Survey, settings: Settings, synthetic: bool, test_only: bool) -> None:
-    supplied, decoded = supplied_files(settings), decoded_modalities(settings)
+def _sources(found: Survey, settings: Settings) -> dict[str, list[Source]]:
+    """Those of the modalities that are decoded, with paths from `ingest.corpus_folder`."""
+    decoded = decoded_modalities(settings)
     sources = {modality: found.sources[modality] if modality in decoded else [] for modality in MODALITIES}
     if settings.transcripts.transcribe and "text" in decoded:
         typed = {source.id for source in sources["text"]}
         sources["text"] = sorted([*sources["text"], *(s for s in found.sources["audio"] if s.id not in typed)])
-    modalities = [modality for modality in MODALITIES if sources[modality] or supplied[modality]]
+    has_input = any([*sources.values(), *supplied_files(settings).values()])
     for modality in decoded:
-        _check_paths(found, modality, settings, other_input=bool(modalities))
-    if not modalities:
+        _check_paths(found, modality, settings, other_input=has_input)
+    if not has_input:
         has = " and ".join(modality for modality in MODALITIES if found.sources[modality]) or "no input at all"
         first = next((f" The first file: {p.problem}." for m in decoded for p in found.missing[m]), "")
         raise UserError(
-            f"Nothing to learn from: the corpus has {has}, and params.yaml names no extractor for that.{first}"
+            f"Nothing to learn from: {found.clips[0].corpus or 'the corpus'} has {has}, and params.yaml names no "
+            f"extractor for that.{first}"
         )
+    if not found.place:
+        return sources
+    return {
+        m: [s._replace(path=s.path and posixpath.join(found.place, s.path)) for s in own] for m, own in sources.items()
+    }
+
+
+def write(
+    index: Path, surveys: dict[str, Survey], settings: Settings, summary: dict[str, Any], test_only: bool
+) -> None:
+    """`surveys` are by the corpus's name, and `summary` is the start of corpus.json."""
+    supplied, decoded = supplied_files(settings), decoded_modalities(settings)
+    sources = {name: _sources(found, settings) for name, found in surveys.items()}
+    modalities = [m for m in MODALITIES if supplied[m] or any(own[m] for own in sources.values())]
+    clips = [clip for found in surveys.values() for clip in found.clips]
     if not test_only:
-        splits.check(found.clips, settings.splits, settings.task)
+        splits.check(clips, settings.splits, settings.task)
 
     for modality in MODALITIES:
-        listed = {source.id: source for source in sources[modality]}
-        every = [listed.get(clip.id, Source(clip.id)) for clip in found.clips if modality in modalities]
+        listed = {source.id: source for own in sources.values() for source in own[modality]}
+        every = [listed.get(clip.id, Source(clip.id)) for clip in clips if modality in modalities]
         write_rows(index / f"{modality}.json", every)
-    write_rows(index / "labels.json", (Row.of(clip, "", "", clip.fold) for clip in found.clips))
-    write_rows(index / "contents.json", found.contents())
-    titles = dict.fromkeys(title for clip in found.clips for title in clip.extra)
-    write_json(index / "columns.json", {title: [clip.extra.get(title, "") for clip in found.clips] for title in titles})
-    problems = [*found.problems, *audit.label_problems(found.clips, settings.task, test_only)]
-    problems += [problem for modality in decoded for problem in found.missing[modality]]
+    write_rows(index / "labels.json", (Row.of(clip, "", "", clip.fold) for clip in clips))
+    write_rows(index / "contents.json", (content for found in surveys.values() for content in found.contents()))
+    titles = dict.fromkeys(title for clip in clips for title in clip.extra)
+    write_json(index / "columns.json", {title: [clip.extra.get(title, "") for clip in clips] for title in titles})
+    problems = audit.label_problems(clips, settings.task, test_only)
+    summary = summary | {"clips": len(clips), "modalities": modalities, "task": settings.task, "read": [], "unread": []}
+    for name, found in surveys.items():
+        problems += [*found.problems, *(problem for modality in decoded for problem in found.missing[modality])]
+        for key, lines in (("read", found.folder.read), ("unread", found.folder.unread)):
+            summary[key] += [f"in {name}, {line}" if name else line for line in lines]
+        if lacking := [modality for modality in modalities if not sources[name][modality] and not supplied[modality]]:
+            summary["remarks"].append(f"There is no {' or '.join(lacking)} in {name}, so its clips have that masked.")
     write_rows(index / "problems.json", [p for p in problems if p.modality in decoded or p.modality not in MODALITIES])
-    summary = {"clips": len(found.clips), "synthetic": synthetic, "modalities": modalities, "task": settings.task}
-    write_json(index / "corpus.json", summary | {"read": found.folder.read, "unread": found.folder.unread})
+    write_json(index / "corpus.json", summary)
 
 
 def read(path: Path) -> Any:

@@ -28,9 +28,9 @@ def canonical_map(labels: LabelMap) -> dict[str, str | None]:
     return {canonical(old): None if new is None else canonical(new) for old, new in labels.items()}
 
 
-def relabel(clips: list[Clip], folder: Folder) -> list[Clip]:
-    """The clips that `corpus.labels` keeps, with their labels in the form of the folder's task."""
-    mapping, written = canonical_map(folder.settings.labels), {clip.label for clip in clips} - {""}
+def relabel(clips: list[Clip], folder: Folder, label_map: LabelMap) -> list[Clip]:
+    """The clips that the map keeps, with their labels in the form of the folder's task."""
+    mapping, written = canonical_map(label_map), {clip.label for clip in clips} - {""}
 
     def mapped(name: str) -> str | None:
         folder.labels_found.add(name)
@@ -43,20 +43,16 @@ def relabel(clips: list[Clip], folder: Folder) -> list[Clip]:
         read = partial(_classes, mapped=mapped, whole={*mapping, *MISSING}, known=written)
     else:
         read = partial(_one_class, mapped=mapped, unmapped=written - mapping.keys(), are_scores=_are_scores(written))
-    labels: dict[str, str | None] = {"": ""}
-    kept = []
+    labels: dict[str, str | None] = {"": mapped("")}
     for clip in clips:
         try:
-            label = labels[clip.label] if clip.label in labels else labels.setdefault(clip.label, read(clip.label))
+            if clip.label not in labels:
+                labels[clip.label] = read(clip.label)
         except ValueError as error:
             raise UserError(f"{clip.origin or f'{folder.root}, clip {clip.id!r}'}: {error}") from None
-        if label is None:
-            folder.set_aside.update((clip.video, clip.audio))
-        else:
-            clip.label = label
-            kept.append(clip)
-    if len(kept) < len(clips):
-        folder.unread.append(f"{len(clips) - len(kept):,} clips whose label corpus.labels drops")
+    kept = folder.without(clips, lambda clip: labels[clip.label] is None, "clips whose label corpus.labels drops")
+    for clip in kept:
+        clip.label = labels[clip.label] or ""
     if folder.task == "regression":
         check_targets(kept)
     return kept
@@ -77,7 +73,9 @@ def check_targets(clips: Sequence[Clip]) -> None:
 
 def refuse_unknown(labels: LabelMap, found: set[str], param: str) -> None:
     for old in sorted(canonical_map(labels).keys() - found):
-        raise UserError(f"params.yaml: {param} names '{old}', which no clip has. {suggest(old, sorted(found)[:50])}")
+        raise UserError(
+            f"params.yaml: {param} names '{old}', which no clip has. {suggest(old, sorted(filter(None, found))[:50])}"
+        )
 
 
 def _number(text: str) -> float | None:

@@ -30,7 +30,7 @@ Scheme = Literal["given split", "given folds", "speakers", "dealt"]
 
 def scheme(clips: Clips, settings: SplitSettings) -> Scheme:
     """Where the folds come from."""
-    if any(clip.split for clip in clips if clip.label):
+    if all(clip.split for clip in clips if clip.label):
         return "given split"
     if settings.folds == "speakers":
         return "speakers"
@@ -41,6 +41,7 @@ def check(clips: Clips, settings: SplitSettings, task: Task = "classification") 
     """Refuse a corpus that can't be scored, whatever its media holds."""
     labelled, chosen = [clip for clip in clips if clip.label], scheme(clips, settings)
     _check_labels([clip.label for clip in labelled if clip.split in ("", "train")], task)
+    labelled = labelled if chosen == "given split" else [clip for clip in labelled if not clip.split]
     if chosen == "given split" and not any(clip.split == "test" for clip in labelled):
         raise UserError(
             "No labelled clip is in the test split. Mark some as test, or set "
@@ -79,13 +80,16 @@ def assign(clips: Clips, ties: Ties, settings: SplitSettings, task: Task = "clas
             train = [clip for clip in labelled if clip.split == "train"]
             folds[0] |= dict.fromkeys(_hold_out(train, [groups, _names(narrow, train)], parts, 0), HELD)
     else:
+        always = {clip.id: TRAIN for clip in labelled if clip.split}  # the clips of a corpus that only trains
+        labelled = [clip for clip in labelled if not clip.split]
         groups, tested_in = _cross_validation(labelled, ties, settings)
         choices, folds = [groups, _names(narrow, labelled)], []
         for number, name in enumerate([*in_order(tested_in.values()), None]):
             held = _hold_out([clip for clip in labelled if tested_in[clip.id] != name], choices, parts, number)
             folds.append(
-                {id: TEST if fold == name else HELD if id in held else TRAIN for id, fold in tested_in.items()}
+                always | {id: TEST if fold == name else HELD if id in held else TRAIN for id, fold in tested_in.items()}
             )
+        groups = groups | {id: narrow[id] for id in always}
     roles = {clip.id: "".join(fold.get(clip.id, UNUSED) for fold in folds) for clip in clips}
     return [Row.of(clip, groups.get(clip.id, ""), roles[clip.id], tested_in.get(clip.id, "")) for clip in clips]
 
@@ -154,12 +158,12 @@ def _cross_validation(clips: Clips, ties: Ties, settings: SplitSettings) -> tupl
 
 
 def _deal(clips: Clips, groups: Mapping[str, str], parts: int) -> dict[str, int]:
-    """Deal whole groups into parts: largest first, each to the part that has least of its classes."""
-    members: dict[str, Counter[str]] = defaultdict(Counter)
+    """Deal whole groups into parts: largest first, each to the part that has least of its corpus's classes."""
+    members: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     for clip in clips:
-        members[groups[clip.id]][clip.label] += 1
-    totals = Counter(clip.label for clip in clips)
-    held: list[Counter[str]] = [Counter() for _ in range(parts)]
+        members[groups[clip.id]][clip.corpus, clip.label] += 1
+    totals = Counter((clip.corpus, clip.label) for clip in clips)
+    held: list[Counter[tuple[str, str]]] = [Counter() for _ in range(parts)]
     sizes = [0] * parts
     place = {}
     for group in sorted(members, key=lambda name: (-members[name].total(), zlib.crc32(name.encode()), name)):

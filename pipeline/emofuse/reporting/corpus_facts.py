@@ -42,7 +42,9 @@ class CorpusFacts:
         folds = index.read(features / "folds" / "notes.json")
         self.scheme: splits.Scheme = folds["scheme"]
         self.crossings: crossings.Crossings = folds["crossings"]
-        self.caveats = crossings.caveats(self.rows, self.crossings)
+        self.caveats = crossings.caveats(self.rows, self.crossings) + self.summary["caveats"]
+        if folds["adapt"] == "corpus":
+            self.caveats.append("each corpus is centred on its own mean, which reads unlabelled test clips")
         self.repeated = {id for kind in crossings.REPEATS for id in self.crossings.get(kind, ())}
         found = index.read(features / "index" / "problems.json")
         found += [problem for notes in (*self.notes.values(), folds) for problem in notes["problems"]]
@@ -54,6 +56,7 @@ class CorpusFacts:
         if self.columns:
             lines.append(f"Kept for subgroups: {printable(some(map(repr, self.columns), 20))}.")
         lines += [f"Not read: {printable(what)}." for what in self.summary["unread"]]
+        lines += map(printable, self.summary["remarks"])
         if self.problems:
             lines += [f"Problems ({len(self.problems):,}):", *(f"  {line}" for line in by_kind(self.problems))]
         return lines
@@ -65,8 +68,9 @@ class CorpusFacts:
             f"{len(self.rows):,} {'synthetic ' * self.summary['synthetic']}clips"
             + f", {speakers:,} speakers" * bool(speakers)
             + ".",
-            SCHEMES[self.scheme].format(folds=folds, groups=groups),
         ]
+        if self.scheme != "given split" or not self.rows[0].corpus:  # otherwise the closing lines say what is scored
+            lines.append(SCHEMES[self.scheme].format(folds=folds, groups=groups))
         if not speakers:
             lines.append("No speakers are given, so one person may be on both sides of a fold, which raises scores.")
         if self.crossings:
@@ -81,18 +85,22 @@ class CorpusFacts:
         """AVaTER's tables 1 to 4, by class (or a summary of each target) and, where there is one, by split."""
         words = {id: tokenise(normalise(text), remove_stop_words=False) for id, text in self.texts.items()}
         sides = [split for split in ("train", "dev", "test") if any(row.split == split for row in self.rows)]
+        sides = sides if self.scheme == "given split" else []
         if self.task == "regression":
             tables = {"By target": self._targets(sides)}
         else:
             tables = {"By class": self._table("class", self._classes, words)}
+        if self.rows[0].corpus:
+            tables["By corpus"] = self._table("corpus", lambda row: [row.corpus], words)
         if sides or self.task == "regression":
             tables["By split"] = self._table("split", lambda row: [row.split or "(none)"], words)
-        if sides and self.task != "regression":
-            clips = Counter((name, row.split) for row in self.rows for name in self._classes(row))
-            tables["Clips by class and split"] = (
-                ["class", *sides],
-                [[c, *(f"{clips[c, s]:,}" for s in sides)] for c in sorted({label for label, _ in clips})],
-            )
+        for field, parts in (("split", sides), ("corpus", sorted({row.corpus for row in self.rows} - {""}))):
+            if parts and self.task != "regression":
+                clips = Counter((name, getattr(row, field)) for row in self.rows for name in self._classes(row))
+                tables[f"Clips by class and {field}"] = (
+                    ["class", *parts],
+                    [[c, *(f"{clips[c, p]:,}" for p in parts)] for c in sorted({label for label, _ in clips})],
+                )
         return tables
 
     def _classes(self, row: Row) -> list[str]:

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from emofuse.errors import ParamsError, UserError, suggest
-from emofuse.settings.corpus import CorpusSettings, Layout, SplitSettings
+from emofuse.settings.corpus import CorpusSettings, Layout, NamedCorpus, SplitSettings
 from emofuse.settings.extraction import ExtractorOptions, Precision, TuningSettings
 from emofuse.settings.model import METRICS, Attention, Fusion, NetworkSettings, Task, TrainingSettings
 from emofuse.settings.preparation import FrameSettings, TranscriptSettings, WaveformSettings
@@ -22,6 +22,7 @@ __all__ = ["MODALITIES", "Modality", "Settings", "load", "validate"]
 class Settings(Section):
     data: Annotated[str, Field(min_length=1)] = "demo"
     layout: Layout = "manifest"
+    corpora: dict[Annotated[str, Field(pattern=r"^\w[\w-]*$")], NamedCorpus] = {}
     video: Names = ("dinov2",)
     audio: Names = ("whisper",)
     text: Names = ("xlmr",)
@@ -58,6 +59,14 @@ class Settings(Section):
     def names(self, modality: Modality) -> tuple[str, ...]:
         """The extractors chosen for a modality."""
         return tuple(dict.fromkeys(getattr(self, modality)))
+
+    def each_corpus(self) -> dict[str, "Settings"]:
+        """The settings that would read each corpus alone, in the order of their clips' ids. A lone one has no name."""
+        alone = {
+            name: {"data": own.data, "layout": own.layout, "corpus": own.over(self.corpus), "corpora": {}}
+            for name, own in sorted(self.corpora.items(), key=lambda item: f"{item[0]}/")
+        }
+        return {name: self.model_copy(update=values) for name, values in alone.items()} or {"": self}
 
     def changed(self, changes: dict[str, Any]) -> "Settings":
         """A copy with other values at dotted names, such as `frames.count`."""

@@ -20,6 +20,7 @@ Layout = str  # the name of a file in corpus/layouts
 Column = Literal[
     "id", "label", "video", "audio", "text", "speaker", "dialogue", "turn", "split", "fold", "start", "end"
 ]
+Use = Literal["both", "train", "test"]
 Title = str | tuple[str, ...] | None  # a label may have several columns
 LABEL_PART = "label:"
 
@@ -49,6 +50,7 @@ class CorpusSettings(Section):
     columns: Columns = {}
     labels: Labels = {}
     sheet: str | None = None
+    pattern: str | None = None
     twins: Literal["matching", "plain"] = "matching"
     max_failed: Share = 0.25
 
@@ -58,6 +60,23 @@ class CorpusSettings(Section):
         for column, title in self.columns.items():
             titles |= label_titles(title) if isinstance(title, tuple) else {column: title}
         return titles
+
+
+class NamedCorpus(Section):
+    """One of `corpora`. What it leaves out comes from `corpus`, whose `labels` apply after its own."""
+
+    data: Annotated[str, Field(min_length=1)]
+    layout: Layout = "manifest"
+    use: Use = "both"
+    columns: Columns = {}
+    labels: Labels = {}
+    encoding: str | None = None
+    sheet: str | None = None
+    pattern: str | None = None
+
+    def over(self, shared: CorpusSettings) -> CorpusSettings:
+        own = self.model_dump(include={"encoding", "sheet", "pattern"}, exclude_none=True)
+        return shared.model_copy(update=own | {"columns": shared.columns | self.columns, "labels": self.labels})
 
 
 def _explain_folds(value: object, validate: ValidatorFunctionWrapHandler) -> object:

@@ -51,12 +51,15 @@ def run(project: Project, settings: Settings, modality: Modality) -> None:
 
 
 def _import(project: Project, settings: Settings, spec: Spec, path: Path) -> list[Problem]:
-    labels = {row.id: row.label for row in index.read_rows(project.index)}
-    parts = gather(spec, project.root, Store(project.store).digest, lambda: detect(settings.precision))
-    file, lines, problems = precomputed.survey(spec, project.root, settings.corpus, labels, settings.task)
+    rows, first = index.read_rows(project.index), next(iter(settings.each_corpus().values()))
+    parts = gather(
+        registry.known(first)[spec.name], project.root, Store(project.store).digest, lambda: detect(settings.precision)
+    )
+    file, lines, problems = precomputed.survey_all(spec.name, project.root, settings, rows)
     made_by = records.describe(parts, None)
     made_by["spec"] |= {"columns": file.columns, "width": next(iter(file.clips.values())).shape[1]}
-    hdf5.write(path, list(labels), [len(file.clips.get(id, ())) for id in labels], file.clips.values(), made_by)
+    ids = [row.id for row in rows]
+    hdf5.write(path, ids, [len(file.clips.get(id, ())) for id in ids], file.clips.values(), made_by)
     say("\n".join(lines))
     return problems
 

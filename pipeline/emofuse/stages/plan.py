@@ -24,11 +24,11 @@ NOT_AUDIO = ("prepare.frames", "prepare.transcripts", "prepare.speech", "extract
 NOT_TEXT = ("prepare.frames", "extractors.video", "extractors.audio")
 STAGES = {
     # It runs every time, and passes these on through the index and its setup files.
-    "ingest": Decided((), ("data", "layout", "task", "corpus", "splits", "extractors", "tuning")),
+    "ingest": Decided((), ("data", "layout", "corpora", "task", "corpus", "splits", "extractors", "tuning")),
     "prepare-frames": Decided(("stages.prepare",), ("frames", "corpus.max_failed"), NOT_VIDEO),
     "prepare-waveforms": Decided(("stages.prepare",), ("waveforms", "corpus.max_failed"), NOT_AUDIO),
     "prepare-transcripts": Decided(("stages.prepare",), ("transcripts", "corpus.max_failed"), NOT_TEXT),
-    "split": Decided(("stages.split",), ("splits", "task")),
+    "split": Decided(("stages.split",), ("splits", "task", "adapt")),
     "extract-video": Decided(("stages.extract",), ("video", "precision"), NOT_VIDEO),
     "extract-audio": Decided(("stages.extract",), ("audio", "precision"), NOT_AUDIO),
     "extract-text": Decided(("stages.extract",), ("text", "precision"), NOT_TEXT),

@@ -15,10 +15,11 @@ from emofuse.settings import MODALITIES, Settings
 def write(project: Project, settings: Settings, modalities: list[str], synthetic: bool) -> None:
     """Put what DVC can't see (library versions, weights) into files, so that a change in it reruns the right stages."""
     store, setup = Store(project.store), project.index / "setup"
-    found, missing = {}, []
+    found, missing, each = {}, [], settings.each_corpus().values()
     for spec in (spec for spec in registry.all_chosen(settings) if spec.modality in modalities):
         try:
-            found[spec] = locate(spec, project.root, store.digest)
+            copies = [registry.known(alone)[spec.name] for alone in each] if spec.file else [spec]  # a file a corpus
+            found[spec] = [identity(own, locate(own, project.root, store.digest)) for own in copies]
         except UserError as error:
             missing.append(str(error))
     if missing:
@@ -28,9 +29,11 @@ def write(project: Project, settings: Settings, modalities: list[str], synthetic
         decoded = any(not spec.file for spec in specs)
         preparation = Preparation.of(modality, settings, project.root, store.digest).identity if decoded else None
         write_json(setup / f"{KINDS[modality]}.json", preparation)
-        extractors = [_described(spec) | identity(spec, found[spec]) for spec in specs]
+        extractors = [_described(spec) | own for spec in specs for own in found[spec]]
         tuning = any(spec.fitted == "labels" for spec in specs) and settings.tuning.model_dump()
-        tables = any(spec.file for spec in specs) and settings.corpus.model_dump(include={"encoding", "columns"})
+        tables = any(spec.file for spec in specs) and [
+            alone.corpus.model_dump(include={"encoding", "columns"}) for alone in each
+        ]
         decided = {
             "extractors": extractors,
             "tuning": tuning,

@@ -43,7 +43,7 @@ def read_clips(folder: Folder, layout: str) -> list[Clip]:
     for clip in clips:
         _tidy(clip, ignored)
     _merge_speakers(clips, folder)
-    clips = labels.relabel(clips, folder)
+    clips = labels.relabel(clips, folder, folder.settings.labels)
     labels.refuse_unknown(folder.settings.labels, folder.labels_found, "corpus.labels")
     _check(clips, folder, layout)
     if any(clip.split for clip in clips) and any(clip.fold for clip in clips):
