@@ -7,12 +7,13 @@ import numpy as np
 
 from emofuse.corpus.clips import UNKNOWN, Row, canonical
 from emofuse.errors import UserError, suggest
-from emofuse.evaluation import statistics
+from emofuse.evaluation import skew, statistics
 from emofuse.evaluation.scores import Evaluation, Labels
 from emofuse.evaluation.statistics import Estimate, Metric, Tallies, Test
 
 AUTO = "auto"
 CORPUS = "corpus"
+CLIP_FIELDS = ("speaker", "dialogue", "fold")  # used only where they are asked for
 FEW_VALUES = 12
 FEW_NUMBERS = 5  # a numeric column with more values is cut into ranges
 RANGES = 3
@@ -61,15 +62,16 @@ def score_all(
 
 def choose(labels: Labels, columns: Mapping[str, Sequence[str]], by: Sequence[str]) -> dict[str, Partition]:
     """The columns that `by` names, `corpus`, and for `auto` every other that has a few subgroups."""
+    asked = [field for field in CLIP_FIELDS if field in map(canonical, by)]
+    columns = {**columns, **{field: [getattr(row, field) for row in labels.all_rows] for field in asked}}
     titles = {canonical(title): title for title in columns}
     for name in by:
         if name != AUTO and canonical(name) not in titles:
-            advice = suggest(name, columns) if columns else "It has only those that the pipeline itself reads."
-            raise UserError(f"Can't give scores by '{name}' (report.by): the corpus has no such column. {advice}")
+            raise UserError(f"Can't give scores by '{name}' (report.by). {suggest(name, [*columns, *CLIP_FIELDS])}")
     named, chosen = {CORPUS, *(titles.get(canonical(name)) for name in by)}, {}
     for title, all_cells in columns.items():
         cells = [all_cells[position] for position in labels.positions]
-        parts = partition(cells, numeric=title != CORPUS)
+        parts = partition(cells, numeric=title not in (CORPUS, *CLIP_FIELDS))
         if parts and (title in named or (AUTO in by and _is_informative(cells, parts, labels.rows))):
             chosen[title] = parts
     return chosen
@@ -147,8 +149,8 @@ def _score(model: Evaluation, partitions: dict[str, Partition], groups: dict[str
         for value, sample in samples.items():
             if value != largest:
                 gaps[len(subgroups)] = gap(labels.measure, sample, samples[largest], proportion)
-            low, high = statistics.interval(labels.measure, sample.tallies, proportion) or (None, None)
             own, against = float(labels.measure(sample.tallies.total)), "" if value == largest else largest
+            low, high = skew.widened(labels.form, own, statistics.interval(labels.measure, sample.tallies, proportion))
             subgroups.append(Subgroup(column, value, len(parts[value]), len(sample.groups), own, low, high, against))
     testable = {place: estimate for place, estimate in gaps.items() if np.isfinite(estimate.error)}
     tests = dict(zip(testable, labels.tests(list(testable.values())), strict=True))
