@@ -73,7 +73,7 @@ def test_each_targets_scores_and_plots_follow_from_the_predictions(shops):
             np.stack([y, p], 1), abs=1e-3
         )
         ranges = [row["actual"] for row in shop.table(f"plots/confusion/fusion-{number + 1}-{target}")]
-        assert 3 <= len(set(ranges)) <= 7 and sorted(ranges) == [ranges[place] for place in y.argsort()]
+        assert 3 <= len(set(ranges)) <= 8 and sorted(ranges) == [ranges[place] for place in y.argsort()]
 
 
 def test_each_class_of_a_multilabel_task_is_scored_and_plotted(shops):
@@ -106,7 +106,7 @@ def test_wide_intervals_are_explained(tmp_path):
 def test_the_page_names_its_run_and_its_axes_and_lists_the_errors(shops, browser_page, name):
     shop, page = shops[name], browser_page
     page.goto((shop.project.reports / "index.html").as_uri())
-    assert page.title() == "emofuse report: corpus" and "training.epochs\t3" in page.inner_text("body")
+    assert page.title() == "emofuse report: corpus" and "training.epochs: 3" in page.inner_text(".settings")
     names = page.locator("svg .name").all_text_contents()
     assert all(names) and len(names) == 2 * page.locator("svg").count()
     widths = page.eval_on_selector_all(".bar", "bars => bars.map(bar => parseFloat(bar.style.width))")
@@ -136,4 +136,4 @@ def test_dvc_draws_every_plot(shops, tmp_path, name):
 @pytest.mark.parametrize(("low", "high"), [(0, 1), (-3, 3), (0.0012, 0.0019), (-0.02, 1), (7, 7), (0, 0), (1, 4e6)])
 def test_an_axis_has_a_few_ticks_that_span_its_values(low, high):
     ticks = Axis.over("x", low, high).ticks
-    assert 2 <= len(ticks) <= 7 and ticks[0] <= low and high <= ticks[-1]
+    assert 2 <= len(ticks) <= 8 and ticks[0] <= low and high <= ticks[-1]

@@ -12,6 +12,7 @@ from emofuse.tasks import classes
 from emofuse.tasks.base import group_sums
 from emofuse.tasks.regression import COVERAGE
 
+STEPS = 6  # between an axis's ticks, before its ends are rounded outwards
 CELLS = 24  # a side of the grid in which a scatter plot's clips merge into dots
 COVERAGE_BINS = 5
 Dot = tuple[int, float, float]  # clips, x and y
@@ -24,10 +25,10 @@ class Axis(NamedTuple):
 
     @classmethod
     def over(cls, name: str, low: float, high: float, least_step: float = 0) -> Self:
-        """At most seven round ticks, from `low` or below to `high` or above."""
-        span = max(high - low, 5 * least_step) if high > low else max(abs(low), 1, 5 * least_step)
-        power = 10.0 ** math.floor(math.log10(span / 5))
-        step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= span / 5)
+        """At most eight round ticks, from `low` or below to `high` or above."""
+        span = max(high - low, STEPS * least_step) if high > low else max(abs(low), 1, STEPS * least_step)
+        power = 10.0 ** math.floor(math.log10(span / STEPS))
+        step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= span / STEPS)
         first = math.floor(low / step)
         return cls(name, [number * step for number in range(first, max(math.ceil(high / step), first + 1) + 1)])
 

@@ -47,7 +47,7 @@ def render(
         explanation=sentences[1:],
         synthetic=facts.summary["synthetic"],
         corpus_name=run_settings.corpus_name(settings, facts.rows),
-        settings=run_settings.table(settings),
+        settings=run_settings.params(settings),
         remarks=facts.remarks(),
         models=models,
         bar_axis=_bar_axis(models),

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from emofuse.corpus.clips import Row
-from emofuse.reporting.corpus_facts import Table
 from emofuse.settings import MODALITIES, Settings
 
 MAIN = (*MODALITIES, "task", "metric", "fusion", "attention", "seeds", "context")
@@ -14,12 +13,12 @@ def corpus_name(settings: Settings, rows: list[Row]) -> str:
     return ", ".join(dict.fromkeys(row.corpus for row in rows)) or _shown(settings.data)
 
 
-def table(settings: Settings) -> Table:
+def params(settings: Settings) -> dict[str, str]:
     """The main params, and every other that differs from its default."""
     chosen, defaults = (_dotted(own.model_dump(mode="json")) for own in (settings, Settings()))
     main = MAIN if any(name.startswith("corpora.") for name in chosen) else ("data", "layout", *MAIN)
-    names = [*main, *(name for name, value in chosen.items() if name not in main and value != defaults.get(name))]
-    return ["param", "value"], [[name, _shown(chosen[name])] for name in names]
+    changed = [name for name, value in chosen.items() if (value != defaults[name] if name in defaults else value)]
+    return {name: _shown(chosen[name]) for name in (*main, *changed)}
 
 
 def _dotted(section: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -11,7 +11,7 @@ function add(parent, tag, text = "", className = "") {
 
 // A label or an answer is a list of class numbers, or of each target's value.
 function inWords(values) {
-  if (!data.numeric) return values.map((number) => data.outputs[number]).join(", ") || "none";
+  if (!data.numeric) return values.map((number) => data.outputs[number]).join("\n") || "none";
   return values.map((value, target) => (values.length > 1 ? `${data.outputs[target]} ${value}` : value)).join("\n");
 }
 
