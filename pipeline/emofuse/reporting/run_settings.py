@@ -22,7 +22,7 @@ def params(settings: Settings) -> dict[str, str]:
 
 
 def _dotted(section: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in section.items():
         values |= _dotted(value, f"{prefix}{name}.") if isinstance(value, dict) else {f"{prefix}{name}": value}
     return values
