@@ -1,6 +1,7 @@
 # Change these here, or for one experiment: dvc exp run -S fusion=hadamard
 data: demo          # the synthetic demo, or any folder, absolute or relative to the project
-layout: manifest    # manifest | meld | ravdess | crema_d | banglaser | class_folders | your own file's name
+layout: manifest    # manifest | class_folders | pattern | meld | iemocap | mmsa | ravdess | emodb | crema_d | banglaser | your own
+corpora: {}         # several, in place of data and layout: {NAME: {data: FOLDER, layout: NAME, use: both | train | test}}
 video: [dinov2]     # extractors per modality; several are combined; [] leaves the modality out
 audio: [whisper]    # `emofuse extractors` lists them
 text: [xlmr]        # NAME_tuned is a text encoder fine-tuned on the training rows
@@ -19,6 +20,7 @@ corpus:
   columns: {}       # your names for our columns, such as {label: Emotion} or {label: [valence, arousal]}; null ignores one
   labels: {}        # merge or drop labels, such as {calm: neutral, other: null}
   sheet: null       # the sheet to read, where a workbook has several that hold clips
+  pattern: null     # for layout: pattern, the fields in a file's path, such as "{speaker}_{word}_{label}"
   twins: matching   # of MELD's two files for one test clip: matching (the one as long as its row) | plain
   max_failed: 0.25  # stop if more than this share of a modality's files are missing or broken
 

@@ -82,6 +82,7 @@ def test_files_beside_the_outputs_stop_nothing(tmp_path, monkeypatch):
         ("data: link", "data"),
         ("extractors: {own: {like: xlmr, model: models/fusion/xlmr_tuned.fitted}}", "extractors.own.model"),
         ("{data: ., extractors: {own: {modality: audio, file: link/whisper.h5}}}", "extractors.own.file"),
+        ("{corpora: {a: {data: elsewhere}, b: {data: features/audio}}}", "corpora.b.data"),
     ],
 )
 def test_a_corpus_or_weights_inside_an_output_are_refused(params, named, tmp_path, monkeypatch):

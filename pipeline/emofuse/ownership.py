@@ -51,12 +51,15 @@ def dvcignore_lines() -> list[str]:
 
 def protect(project: Project, settings: Settings) -> None:
     """Stop if running the pipeline would delete something of the user's."""
-    paths = {"data": settings.data, "transcripts.model": settings.transcripts.model}
+    corpora = {f"corpora.{name}.data" if name else "data": own.data for name, own in settings.each_corpus().items()}
+    paths = [*corpora.items(), ("transcripts.model", settings.transcripts.model)]
     for name, options in settings.extractors.items():
-        paths |= {f"extractors.{name}.model": options.model} if options.model else {}
-        paths |= {f"extractors.{name}.file": str(Path(settings.data, options.file))} if options.file else {}
+        if options.model:
+            paths.append((f"extractors.{name}.model", options.model))
+        if options.file:
+            paths += [(f"extractors.{name}.file", str(Path(data, options.file))) for data in corpora.values()]
     outputs = {folder: (project.workspace / folder).resolve() for folder in FOLDERS}
-    for param, path in paths.items():
+    for param, path in paths:
         for folder in (folder for folder, output in outputs.items() if project.resolve(path).is_relative_to(output)):
             raise UserError(
                 f"params.yaml: {param} is {path}, inside {folder}/, which the pipeline empties. "

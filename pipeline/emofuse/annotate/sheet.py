@@ -48,6 +48,8 @@ class Sheet:
             raise UserError(
                 f"{path} is a workbook, whose formatting an edit would lose. Replace it with manifest.csv (CSV UTF-8)."
             )
+        if path.name.lower() not in ("manifest.csv", "manifest.tsv"):
+            raise UserError(f"{path} can't be edited here. Replace it with manifest.csv or manifest.tsv.")
         table, content = manifest.open_table(folder, path, titles), path.read_bytes()
         titles = columns.inferred(table, titles, root)
         numbers, lines = zip(*text_rows(path, read_text(path, settings.encoding), table.delimiter), strict=True)

@@ -17,7 +17,9 @@ from emofuse.settings.corpus import CorpusSettings
 def run(arguments: Namespace) -> None:
     folder, project = Path(arguments.folder).resolve(), Project.find()
     chosen = settings.load(project.params) if project.params.exists() else settings.Settings()
-    corpus = chosen.corpus if project.resolve(chosen.data) == folder else CorpusSettings()
+    corpus = next(
+        (s.corpus for s in chosen.each_corpus().values() if project.resolve(s.data) == folder), CorpusSettings()
+    )
     token = secrets.token_hex(24)
     app = make_app(folder, corpus, arguments.classes.split(",") if arguments.classes else [], token)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
