@@ -136,3 +136,10 @@ def test_where_dialogues_share_speakers_a_speakers_trait_still_counts_speakers()
     model = evaluation(clips % 3, clips % 2, clips % 4, groups=clips // 6)
     found = subgroups.score(model, {"gender": [*"ffmm"] * 30, "scene": ["in"] * 60 + ["out"] * 60})
     assert [own.groups for own in found] == [2, 2, 10, 10]
+
+
+def test_a_gap_between_clips_of_unknown_speakers_comes_with_a_caution():
+    clips = np.arange(120)
+    model = evaluation(clips % 3, np.where(clips % 2, clips % 3, 0), clips)
+    (line,) = subgroup_tables.closing_lines(subgroups.score(model, {"gender": [*"fm"] * 60}), model.labels.form)
+    assert "better for m than for f" in line and "Caution: each clip counts" in line

@@ -2,7 +2,7 @@
 
 from emofuse.evaluation.statistics import Test
 from emofuse.evaluation.subgroups import CORPUS, Subgroup
-from emofuse.reporting.verdict import test_cells
+from emofuse.reporting.verdict import caution, test_cells
 from emofuse.tabular import printable
 from emofuse.tasks.metrics import Metric
 
@@ -51,8 +51,9 @@ def closing_lines(subgroups: list[Subgroup], form: Metric) -> list[str]:
 
 def _gap_line(subgroup: Subgroup, test: Test, form: Metric) -> str:
     gap, interval, p = test_cells(test, form)
+    caveats = ["each clip counts as a speaker of its own"] * (subgroup.groups == subgroup.clips)
     return (
         f"By {subgroup.column}, the score is {'better' if form.sign * test.gain > 0 else 'worse'} for {subgroup.value} "
         f"than for {subgroup.against}: {gap} {'points of' if form.proportion else 'in'} {form.title} "
-        f"(95% interval {interval}; p {p})."
+        f"(95% interval {interval}; p {p}).{caution(caveats)}"
     )
