@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
@@ -29,6 +30,8 @@ GROUP = "ablations"
 FEATURE_PARAMS = {
     "data",
     "layout",
+    "corpora",
+    "adapt",
     "task",
     "corpus",
     "frames",
@@ -47,7 +50,11 @@ def _feature_params(settings: Settings) -> str:
 
 def _without_media(project: Project, settings: Settings) -> bool:
     """Someone who pulled the features and has no corpus works from the workspace's."""
-    return not ingest.corpus_folder(project, settings).exists() and project.index.is_dir()
+    return not any(map(Path.exists, ingest.corpus_folders(project, settings).values())) and project.index.is_dir()
+
+
+def is_synthetic(project: Project, settings: Settings) -> bool:
+    return any(ingest.is_demo(project, alone) for alone in settings.each_corpus().values())
 
 
 def modalities(project: Project, settings: Settings) -> list[Modality]:
@@ -64,6 +71,7 @@ def _features(project: Project, variants: list[Settings]) -> Iterator[Corpus]:
     """The features of every extractor that any of the variants names."""
     union = variants[0].changed({m: list(dict.fromkeys(n for v in variants for n in v.names(m))) for m in MODALITIES})
     if _without_media(project, union):
+        folders = " or ".join(map(str, ingest.corpus_folders(project, union).values()))
         corpus = Corpus(project.features, union.task)
         lacking = [
             spec
@@ -71,10 +79,8 @@ def _features(project: Project, variants: list[Settings]) -> Iterator[Corpus]:
             if spec.modality in corpus.modalities and spec.name not in corpus.extracted
         ]
         if lacking or _feature_params(union) != _feature_params(load(project.params)):
-            raise UserError(
-                f"These settings need new features, and there is no corpus at {project.resolve(union.data)}."
-            )
-        say(f"There is no corpus at {union.data}, so the features in features/ are used as they are.")
+            raise UserError(f"These settings need new features, and there is no corpus at {folders}.")
+        say(f"There is no corpus at {folders}, so the features in features/ are used as they are.")
         yield corpus
         return
     with scratch(project) as aside:
@@ -87,8 +93,13 @@ def _features(project: Project, variants: list[Settings]) -> Iterator[Corpus]:
         yield Corpus(aside.features, union.task)
 
 
-def run(project: Project, variants: list[Settings], mnn: bool) -> tuple[list[dict[str, Evaluation]], list[str]]:
-    """Each variant's rows, and the caveats on their scores. The store keeps each, so an ablation can resume."""
+def run(
+    project: Project, variants: list[Settings], mnn: bool, metric: str | None = None
+) -> tuple[list[dict[str, Evaluation]], list[str]]:
+    """Each variant's rows, and the caveats on their scores. The store keeps each, so an ablation can resume.
+
+    All are scored in one `metric`, by default the first variant's, whichever their decisions aim at.
+    """
     sharing = defaultdict(list)
     for number, settings in enumerate(variants):
         sharing[_feature_params(settings)].append(number)
@@ -97,11 +108,11 @@ def run(project: Project, variants: list[Settings], mnn: bool) -> tuple[list[dic
         with _features(project, [variants[number] for number in numbers]) as corpus:
             configs = {number: _config("mnn" if mnn else "fusion", variants[number], corpus) for number in numbers}
             trained = _train(Store(project.store), corpus, list(configs.values()))
-            labels = {own.metric: Labels(corpus.rows, corpus.task, own.metric) for own in trained}
-            caveats += CorpusFacts(corpus.folder).caveats + next(iter(labels.values())).caveats
+            labels = Labels(corpus.rows, corpus.task, metric or variants[0].metric)
+            caveats += CorpusFacts(corpus.folder).caveats + labels.caveats
         for number, own in configs.items():
             rows = {"mnn": trained[own]["network"], "late": trained[own]["late"]} if mnn else trained[own]
-            evaluations[number] = {name: Evaluation(labels[own.metric], row) for name, row in rows.items()}
+            evaluations[number] = {name: Evaluation(labels, row) for name, row in rows.items()}
     return [evaluations[number] for number in range(len(variants))], list(dict.fromkeys(caveats))
 
 

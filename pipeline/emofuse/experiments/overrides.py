@@ -3,12 +3,15 @@
 import json
 import re
 import shlex
+from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import Any
 
 from emofuse.experiments.scratch import parse_value
 from emofuse.settings import Settings
 
-OPEN_SECTIONS = ("extractors", "corpus.columns")  # DVC adds a new key only after ++
+OPEN_SECTIONS = ("extractors", "corpus.columns", "corpora")  # DVC adds a new key only after ++
+LABEL_MAP = re.compile(r"(corpus|corpora\.[^.]+)\.labels")
 
 
 def written(value: Any) -> str:
@@ -26,10 +29,35 @@ def written(value: Any) -> str:
 
 def command(changes: dict[str, Any], settings: Settings) -> str:
     """`settings` has the changes made. A key can't be quoted, so the label map is given whole, as JSON."""
-    plain = {name: value for name, value in changes.items() if not name.startswith("corpus.labels")}
-    if plain != changes:
-        plain["corpus.labels"] = json.dumps(settings.corpus.labels, ensure_ascii=False)
+    plain = {}
+    for name, value in changes.items():
+        if labels := LABEL_MAP.match(name):
+            name, value = labels[0], json.dumps(flattened(settings.model_dump())[labels[0]], ensure_ascii=False)
+        plain[name] = value
     words = ["dvc exp run --temp"]
     for name, value in plain.items():
         words += ["-S", shlex.quote(f"{'++' * name.startswith(OPEN_SECTIONS)}{name}={written(value)}")]
     return " ".join(words)
+
+
+def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """By dotted name. A label map stays whole."""
+    flat: dict[str, Any] = {}
+    for name, value in values.items():
+        nested = isinstance(value, dict) and name != "labels"
+        flat |= flattened(value, f"{prefix}{name}.") if nested else {f"{prefix}{name}": value}
+    return flat
+
+
+def stated(settings: Settings, changes: Iterable[str] = (), within: Collection[str] = ()) -> list[str]:
+    """For a caption: every param that is not at its default or that `changes` names.
+
+    `within` limits the former to some sections. A corpus goes by its folder's name, without the path.
+    """
+    values = flattened(settings.model_dump(mode="json"))
+    given = {*changes, *flattened(settings.model_dump(include=set(within) or None, exclude_defaults=True))}
+    return [
+        f"{name}={written(Path(value).name if name.split('.')[-1] == 'data' else value)}"
+        for name, value in values.items()
+        if name in given
+    ]

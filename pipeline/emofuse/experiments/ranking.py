@@ -8,7 +8,8 @@ import numpy as np
 from emofuse.evaluation.scores import Evaluation
 from emofuse.evaluation.statistics import Test
 from emofuse.experiments.variants import Variant
-from emofuse.reporting.verdict import by_seed, test_cells
+from emofuse.reporting import tables
+from emofuse.reporting.verdict import by_seed
 from emofuse.training.predictions import Predictions
 
 
@@ -23,9 +24,9 @@ class Ranked:
     test: Test | None = None
 
     def record(self) -> dict[str, Any]:
-        against = dict(zip(("gain", "gain_low", "gain_high", "p"), self.test or [None] * 4, strict=True))
         identity = {"setting": self.variant.name, "base": self.base.name, "clips": len(self.model.labels.rows)}
-        return identity | self.model.details | against | {name: row.score for name, row in self.beside.items()}
+        beside = {name: row.score for name, row in self.beside.items()}
+        return identity | self.model.details | tables.against(self.test) | beside
 
 
 def _scored(model: Evaluation) -> list[object]:
@@ -73,17 +74,27 @@ def choose_in_each_fold(ranked: list[Ranked]) -> tuple[Evaluation, list[str]] | 
         best = max(candidates, key=lambda one: labels.form.sign * (one.model.dev_score(fold) or 0))
         values[folds == fold] = best.model.predictions.values[:, folds == fold].mean(0)
         rules[folds == fold] = best.model.predictions.rules[folds == fold]
-        names.append(best.variant.name)
+        names.append(best.variant.title)
     return Evaluation(labels, Predictions.untrained(values[None], rules)), names
 
 
-def shown(ranked: list[Ranked]) -> tuple[list[str], list[list[str]]]:
-    cells = []
-    for one in ranked:
-        model, form = one.model, one.model.labels.form
-        test = (
-            test_cells(one.test, form) if one.test else ["base" if one.base is one.variant else "other clips", "", ""]
-        )
-        scores = [form.shown(model.dev_score()), form.shown(model.score), form.span(*model.interval), by_seed(model)]
-        cells.append([one.variant.name, *scores, *test, *(form.shown(row.score) for row in one.beside.values())])
-    return ["setting", "dev", "test", "95% interval", "by seed", "gain", "its interval", "p", *ranked[0].beside], cells
+def table(ranked: list[Ranked]) -> tables.Grid:
+    rows = [
+        tables.Scored([one.variant.title], one.model, one.test, "base" if one.base is one.variant else "other clips")
+        for one in ranked
+    ]
+    header, cells = tables.scores(["setting"], rows)
+    form = ranked[0].model.labels.form
+    return [*header, f"Dev {form.title}"], [
+        [*own, form.shown(one.model.dev_score())] for one, own in zip(ranked, cells, strict=True)
+    ]
+
+
+def printed(ranked: list[Ranked]) -> tables.Grid:
+    """The table by the settings' own names, with the seeds' spread and the variant's other rows."""
+    header, cells = table(ranked)
+    form = ranked[0].model.labels.form
+    return [*header, "By seed", *ranked[0].beside], [
+        [one.variant.name, *own[1:], by_seed(one.model), *(form.shown(row.score) for row in one.beside.values())]
+        for one, own in zip(ranked, cells, strict=True)
+    ]

@@ -1,10 +1,11 @@
 """The variants of an ablation."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations, product
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from emofuse.errors import UserError, suggest
 from emofuse.experiments.overrides import written
@@ -17,7 +18,29 @@ from emofuse.settings.model import Attention, fusion_names
 PRESETS = ("fusion", "attention", "modalities", "extractors", "frames")
 MOST_ROWS = 1000
 Changes = dict[str, Any]
-Choice = tuple[str, Changes, Changes]  # a name, its changes, and those of the base that it is tested against
+TITLES = {
+    "fusion=concat": "Concatenation",
+    "fusion=sum": "Sum",
+    "fusion=average": "Average",
+    "fusion=hadamard": "Hadamard product",
+    "fusion=gated": "Gated fusion",
+    "fusion=tfn": "Tensor fusion (TFN)",
+    "fusion=lmf": "Low-rank fusion (LMF)",
+    "fusion=mult": "Multimodal transformer (MulT)",
+    "attention=both": "Attention both ways",
+    "attention=forward": "Forward attention",
+    "attention=reverse": "Reverse attention",
+    "attention=none": "No attention",
+}
+
+
+class Choice(NamedTuple):
+    """One value on one axis. `against` has the changes of the base that it is tested against."""
+
+    name: str
+    title: str
+    changes: Changes
+    against: Changes
 
 
 @dataclass(frozen=True)
@@ -26,6 +49,7 @@ class Variant:
     changes: Changes
     settings: Settings
     base: Settings
+    title: str = ""  # its name in a paper
 
 
 def expand(
@@ -35,17 +59,19 @@ def expand(
     axes = [_axis(what, base, modalities, root, only) for what in whats]
     variants: list[Variant] = []
     for choices in product(*axes):
-        changes, against = ({k: v for choice in choices for k, v in choice[side].items()} for side in (1, 2))  # type: ignore[union-attr]
-        variants.append(
-            Variant(" ".join(choice[0] for choice in choices), changes, base.changed(changes), base.changed(against))
-        )
+        changes = {name: value for choice in choices for name, value in choice.changes.items()}
+        against = {name: value for choice in choices for name, value in choice.against.items()}
+        name, title = " ".join(choice.name for choice in choices), ", ".join(choice.title for choice in choices)
+        variants.append(Variant(name, changes, base.changed(changes), base.changed(against), title))
+        if variants[-1].settings.task != base.task:
+            raise UserError("Two tasks have no score in common. Give one with -S task=NAME.")
         registry.all_chosen(variants[-1].settings)
         if len(variants) > MOST_ROWS:
             raise UserError(f"The grid has more than {MOST_ROWS:,} rows. Give fewer values.")
     for variant in list(variants):
         if all(other.settings != variant.base for other in variants):
             changes = {m: list(variant.base.names(m)) for m in MODALITIES if variant.base.names(m) != base.names(m)}
-            variants.append(Variant("as in params.yaml", changes, variant.base, variant.base))
+            variants.append(Variant("as in params.yaml", changes, variant.base, variant.base, "Base settings"))
     return variants
 
 
@@ -55,7 +81,10 @@ def _axis(
     if what == "modalities":
         has = modalities()
         subsets = [subset for size in range(len(has), 0, -1) for subset in combinations(has, size)]
-        return [("+".join(subset), {m: [] for m in has if m not in subset}, {}) for subset in subsets]
+        return [
+            Choice("+".join(subset), " + ".join(subset).capitalize(), {m: [] for m in has if m not in subset}, {})
+            for subset in subsets
+        ]
     if what == "extractors":
         return _extractors(base, modalities(), root, only)
     presets = {
@@ -72,7 +101,12 @@ def _axis(
         raise UserError(f"'{what}' is not an ablation. {suggest(what, PRESETS)} A grid is written PARAM=A,B,C.")
     if not values:
         raise UserError(f"{what} lists no values. Write PARAM=A,B,C.")
-    return [(f"{name}={written(value)}", {name: value}, {}) for value in values]
+    return [Choice(f"{name}={written(value)}", _title(name, value), {name: value}, {}) for value in values]
+
+
+def _title(name: str, value: Any) -> str:
+    shown = (" + ".join(map(str, value)) or "none") if isinstance(value, list) else written(value).strip('"')
+    return TITLES.get(f"{name}={shown}") or f"{re.sub('[._]', ' ', name).capitalize()}: {shown}"
 
 
 def _extractors(base: Settings, has: list[Modality], root: Path, only: list[str] | None) -> list[Choice]:
@@ -88,7 +122,8 @@ def _extractors(base: Settings, has: list[Modality], root: Path, only: list[str]
         alone: Changes = {other: [] for other in MODALITIES if other != modality}
         lists = [(name,) for name in ready if specs[name].modality == modality]
         for names in dict.fromkeys([base.names(modality), *lists] if lists else []):
-            choices.append((f"{modality}: {'+'.join(names)}", alone | {modality: list(names)}, alone))
+            name, title = f"{modality}: {'+'.join(names)}", _title(modality, list(names))
+            choices.append(Choice(name, title, alone | {modality: list(names)}, alone))
     if not choices:
         raise UserError("None of those extractors reads a modality that is in use.")
     return choices
