@@ -12,6 +12,7 @@ import media
 from emofuse.files import read_json
 from emofuse.training.predictions import read_all
 from projects import ROOT, command
+from studies import feature_project
 
 
 @pytest.mark.parametrize("network", ["fusion", "mnn"])
@@ -78,3 +79,46 @@ def test_the_python_pages_examples_run(trained, small_corpus, tmp_path, monkeypa
     assert names["prediction"].label == "joy"
     np.testing.assert_array_equal(names["frames"], trained.features("dinov2")["s0-joy-0"])
     assert names["means"].shape == (24, 128)
+
+
+def test_a_folder_or_a_manifest_gives_what_its_files_give(trained, small_corpus, tmp_path, monkeypatch, capsys):
+    def predict(*words):
+        assert command(monkeypatch, tmp_path, "predict", *words, "--json", "--model", trained.project.models) is None
+        return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    (tmp_path / "new" / "more").mkdir(parents=True)
+    shutil.copy(small_corpus / "s0-joy-0.mp4", tmp_path / "new" / "a.mp4")
+    media.wav(tmp_path / "new" / "more" / "b.wav", media.voice(0.7, 425))
+    (tmp_path / "new" / "more" / "b.txt").write_text("sad tears gloom")
+    (tmp_path / "new" / "._a.mp4").write_text("litter")
+    found = predict("new")
+    assert found == predict("new/a.mp4", "new/more/b.wav") and not {"values", "intervals"} & found[0].keys()
+
+    (tmp_path / "new" / "list.csv").write_text(
+        "id,video,audio,Line\nz,,more/b.wav,sad tears gloom\ny,a.mp4,more/b.wav,\n"
+    )
+    alone, dubbed = predict("new/list.csv", "-S", "corpus.columns.text=Line")
+    assert (alone["input"], alone["probabilities"]) == ("z", found[1]["probabilities"])
+    assert dubbed["modalities"] == {"video": "joy", "audio": "sadness"}
+
+
+@pytest.mark.parametrize("task", ["regression", "multilabel"])
+def test_every_form_of_predict_gives_the_pipelines_answers(task, tmp_path_factory, monkeypatch, capsys):
+    shop = feature_project(tmp_path_factory, task)
+
+    def predict(*words):
+        capsys.readouterr()
+        assert command(monkeypatch, shop.folder, "predict", "corpus", *words) is None
+        return capsys.readouterr().out.splitlines()
+
+    expected, row = shop.table("predictions")[-1], list(csv.DictReader(predict("--csv")))[-1]
+    numbers = [column for column in expected if "(" in column]
+    assert len(numbers) == (6 if task == "regression" else 2)
+    assert [float(row[c]) for c in numbers] == pytest.approx([float(expected[c]) for c in numbers], abs=1e-4)
+    line, printed = json.loads(predict("--json")[-1]), predict()[-1]
+    if task == "regression":
+        low, high = (float(expected[f"{end}(arousal)"]) for end in ("low", "high"))
+        assert line["intervals"]["arousal"] == pytest.approx([low, high], abs=1e-4) and "probabilities" not in line
+        assert f"{low:.2f} to {high:.2f}" in printed and "%" not in printed
+    else:
+        assert line["label"] == expected["fusion"] == printed.split()[1] == "anger;joy"

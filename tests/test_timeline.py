@@ -5,12 +5,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import emofuse
 import media
 from emofuse.errors import UserError
 from emofuse.inference import fonts, segments, timeline
 from emofuse.inference.utterances import Prediction, Utterance
 from emofuse.prepare import activity
 from projects import command
+from studies import feature_project, write_corpus
 
 SUBTITLES = (
     "\ufeff1\r\n00:00:01,000 --> 00:00:02,000\r\nANN: <i>furious</i>\r\nrage\r\n\r\n"
@@ -101,7 +103,7 @@ def test_the_plot_draws_no_missing_glyphs(monkeypatch, capsys, installed):
         monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
     elif fonts.covering("".join(classes))[1]:
         pytest.skip("needs a Bangla font")
-    model = SimpleNamespace(classes=classes, columns=[], cells=lambda prediction: [])
+    model = SimpleNamespace(task="classification", classes=classes, columns=[], cells=lambda prediction: [])
     turns = [(Utterance(start=0, end=2), Prediction("joy", dict.fromkeys(classes, 1 / 3)))]
     with warnings.catch_warnings(action="error"):  # matplotlib warns of each glyph that it lacks
         timeline.render(model, turns, "কথা.mp4")
@@ -214,3 +216,25 @@ def test_ass_gives_each_line_once(tmp_path):
 def test_broken_subtitles_get_a_clear_line(tmp_path, content, cause):
     with pytest.raises(UserError, match=cause):
         cues(tmp_path, content)
+
+
+@pytest.mark.parametrize("task", ["regression", "multilabel"])
+def test_captions_and_plots_suit_the_task(task, tmp_path, tmp_path_factory):
+    model = emofuse.load_model(feature_project(tmp_path_factory, task).project.models)
+    features = list(write_corpus(tmp_path, task, seed=3)[1].values())[:12]
+    turns = [Utterance(start=3 * n, end=3 * n + 2.5, features=own) for n, own in enumerate(features)]
+    turns.append(Utterance(start=40, end=41))
+    predictions = model.predict_many(turns)
+    contents = timeline.render(model, list(zip(turns, predictions, strict=True)), "talk.mp4")
+    (tmp_path / "plot.png").write_bytes(contents["png"])
+    captions = re.findall(r"\[(.*)\]", contents["vtt"].decode())
+    assert len(captions) == 12 and len(contents["csv"].splitlines()) == 14
+    axes = timeline._plot(model, list(zip(turns, predictions, strict=True)), "").axes
+    if task == "regression":
+        assert captions[0].startswith(f"valence {predictions[0].values['valence']:.2f} ± ")
+        band = axes[1].patches[0]
+        assert (band.get_y(), band.get_y() + band.get_height()) == pytest.approx(predictions[0].intervals["arousal"])
+    else:
+        assert captions[0] == "none" and re.fullmatch(r"anger \d+%, joy \d+%", captions[3])
+        solid = sum(bar.get_facecolor()[3] == 1 for bar in axes[0].patches)
+        assert solid == "".join(captions).count("%")

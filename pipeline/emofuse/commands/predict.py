@@ -3,55 +3,76 @@
 import json
 from argparse import Namespace
 from dataclasses import asdict
-from itertools import zip_longest
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from emofuse.corpus.tables import read_text
+from emofuse.corpus.targets import split_values
 from emofuse.errors import UserError
-from emofuse.inference.utterances import Utterance
+from emofuse.experiments.scratch import parse_changes
+from emofuse.inference.utterances import Prediction
 from emofuse.progress import say, warn
 from emofuse.project import Project
-from emofuse.tabular import as_csv, as_text, percent
+from emofuse.settings import Settings
+from emofuse.tabular import as_csv, as_text, percent, printable
+
+if TYPE_CHECKING:
+    from emofuse.inference.model import Model
+
+SHOWN = 60  # characters from the end of an input's name
 
 
 def run(arguments: Namespace) -> None:
-    files, texts = [Path(file) for file in arguments.files], arguments.text
-    if not files and not texts:
-        raise UserError("Give a video or audio FILE, or --text.")
-    if files and texts and len(files) != len(texts):
-        raise UserError(
-            f"There are {len(files)} files and {len(texts)} texts. Give --text once for each file, in order."
-        )
-    texts = texts or [
-        read_text(beside, "utf-8") if (beside := file.with_suffix(".txt")).is_file() else "" for file in files
-    ]
-    names = arguments.files or texts
+    if not arguments.files and not arguments.text:
+        raise UserError("Give a video or audio FILE, a folder, a manifest, or --text.")
+    changes = parse_changes(arguments.changes)
+    for name in (name for name in changes if name.partition(".")[0] != "corpus"):
+        raise UserError(f"The saved model decides {name}. Here -S takes only corpus.*, for reading a manifest.")
+    reading = Settings().changed(changes).corpus
+    from emofuse.inference import inputs
     from emofuse.inference.model import Model
 
     model = Model(Path(arguments.model or Project.find().models), arguments.transcribe)
-    predictions = model.predict_many(Utterance(file, text) for text, file in zip_longest(texts, files))
+    results: list[tuple[str, Prediction]] = []
+    for batch in inputs.read(arguments.files, arguments.text, reading, model.extractors):
+        results += zip(batch.names, model.predict_dialogues(batch.utterances, batch.turns), strict=True)
     if model.synthetic:
         warn("This model was trained on synthetic demo data, so its answers say nothing about real people.")
     if arguments.json:
-        for name, prediction in zip(names, predictions, strict=True):
-            say(json.dumps({"input": name, **asdict(prediction)}, ensure_ascii=False))
+        unused = {"probabilities"} if model.task == "regression" else {"values", "intervals"}
+        for name, prediction in results:
+            fields = {field: value for field, value in asdict(prediction).items() if field not in unused}
+            say(json.dumps({"input": name, **fields}, ensure_ascii=False))
     elif arguments.csv:
-        print(
-            as_csv(
-                ["input", *model.columns], ([name, *model.cells(p)] for name, p in zip(names, predictions, strict=True))
-            ),
-            end="",
-        )
+        print(as_csv(["input", *model.columns], ([name, *model.cells(p)] for name, p in results)), end="")
     else:
-        rows = (
-            [name[-60:], *(f"{percent(c)}%" if isinstance(c, float) else c or "-" for c in model.cells(p))]
-            for name, p in zip(names, predictions, strict=True)
-        )
-        say(as_text(["input", *model.columns], rows, left=2))
-    for name, prediction in zip(names, predictions, strict=True):
+        say(_values(model, results) if model.task == "regression" else _probabilities(model, results))
+    for name, prediction in results:
         for problem in prediction.problems:
-            warn(f"{name[-60:]}: {problem}")
-    if failed := sum(prediction.label is None for prediction in predictions):
+            warn(printable(f"{name[-SHOWN:]}: {problem}"))
+    if failed := sum(prediction.label is None for _, prediction in results):
         raise UserError(
-            f"{failed} of {len(names)} inputs held nothing that this model reads ({', '.join(model.modalities)})."
+            f"{failed} of {len(results)} inputs held nothing that this model reads ({', '.join(model.modalities)})."
         )
+
+
+def _probabilities(model: "Model", results: list[tuple[str, Prediction]]) -> str:
+    rows = (
+        [name[-SHOWN:], *(f"{percent(cell)}%" if isinstance(cell, float) else cell or "-" for cell in model.cells(p))]
+        for name, p in results
+    )
+    return as_text(["input", *model.columns], rows, left=2)
+
+
+def _values(model: "Model", results: list[tuple[str, Prediction]]) -> str:
+    def cells(prediction: Prediction) -> list[str]:
+        if prediction.label is None:
+            return ["-"] * (2 * len(model.classes) + len(model.modalities))
+        edges = ((prediction.values[name], *prediction.intervals[name]) for name in model.classes)
+        own = (split_values(prediction.modalities[m]) if m in prediction.modalities else {} for m in model.modalities)
+        return [
+            *(cell for value, low, high in edges for cell in (f"{value:.2f}", f"{low:.2f} to {high:.2f}")),
+            *(", ".join(f"{value:.2f}" for value in values.values()) or "-" for values in own),
+        ]
+
+    header = [title for name in model.classes for title in (name, "90% interval")]
+    return as_text(["input", *header, *model.modalities], ([name[-SHOWN:], *cells(p)] for name, p in results))

@@ -1,8 +1,8 @@
 """A model folder, ready for new clips. Everything comes from the folder, and nothing from params.yaml."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,44 +10,36 @@ from emofuse.corpus.clips import canonical
 from emofuse.errors import UserError
 from emofuse.inference.reader import Reading
 from emofuse.inference.restore import restore
+from emofuse.inference.saved import SavedModel, answers
 from emofuse.inference.utterances import Prediction, Utterance
-from emofuse.models import storage
 from emofuse.models.data import ArrayFeatures, Dialogues
 from emofuse.models.estimator import Estimator
-from emofuse.settings import MODALITIES
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 
 class Model:
     """`folder` is a project's `models`, for its fusion model, or `models/fusion` or `models/mnn`."""
 
     def __init__(self, folder: Path, transcribe: bool = False) -> None:
-        folder = folder.resolve()
-        path = next(
-            (p for name in ("fusion/fusion", "fusion", "mnn") if (p := folder / f"{name}.json").is_file()), None
-        )
-        if path is None:
-            raise UserError(f"{folder} holds no model. Run `dvc repro`, or give a copy of a project's models folder.")
-        self._estimator, description = storage.read(path)
+        self._saved = saved = SavedModel(folder)
+        self._estimator = saved.estimator
         self.task = self._estimator.task.name
         self.classes = list(self._estimator.task.outputs)  # or the targets of a regression
-        self.synthetic: bool = description["synthetic"]
-        self.modalities = [modality for modality in MODALITIES if modality in self._estimator.config.widths]
-        # Without its unimodal sibling, a modality's own answer is this model's on that modality alone.
-        self._singles = dict.fromkeys(self.modalities, self._estimator)
-        for modality in self.modalities:
-            if (sibling := path.parents[1] / "unimodal" / f"{modality}.json").is_file():
-                single, own = storage.read(sibling)
-                same = all(description["extractors"].get(name) == made for name, made in own["extractors"].items())
-                if same and single.task.outputs == self._estimator.task.outputs:
-                    self._singles[modality] = single
-        root = path.parents[2] if len(path.parents) > 2 else Path.cwd()
-        self._reader = restore(description["extractors"], path.parent, root, transcribe)
+        self.synthetic, self.modalities, self.extractors = saved.synthetic, saved.modalities, saved.records
+        self._reader = restore(saved.records, saved.path.parent, saved.root, transcribe)
 
     def predict(
-        self, file: str | Path | None = None, text: str = "", start: float | None = None, end: float | None = None
+        self,
+        file: str | Path | None = None,
+        text: str = "",
+        start: float | None = None,
+        end: float | None = None,
+        features: Mapping[str, "ArrayLike | Path"] | None = None,
     ) -> Prediction:
-        """Label one video or audio file, one text, or a file with its transcript."""
-        prediction = self.predict_many([Utterance(file, text, start, end)])[0]
+        """Label one video or audio file, one text, or a file with its transcript. `features` are as in `Utterance`."""
+        prediction = self.predict_many([Utterance(file, text, start, end, features=features or {})])[0]
         if prediction.label is None:
             cause = "; ".join(prediction.problems) or f"this model reads {', '.join(self.modalities)}"
             raise UserError(f"Nothing to predict from in {file or 'the text'}: {cause}.")
@@ -56,15 +48,20 @@ class Model:
     def predict_many(self, utterances: Iterable[Utterance], dialogue: bool = False) -> list[Prediction]:
         """With `dialogue`, the utterances are one conversation in order, which a model with context reads as such."""
         given = list(utterances)
-        readings = self._reader.read(given, dialogue)
-        turns = [list(range(len(given)))] if dialogue else [[n] for n in range(len(given))]
-        dialogues = Dialogues(turns, [canonical(utterance.speaker) for utterance in given])
+        return self.predict_dialogues(
+            given, [list(range(len(given)))] if dialogue else [[n] for n in range(len(given))]
+        )
+
+    def predict_dialogues(self, utterances: list[Utterance], turns: list[list[int]]) -> list[Prediction]:
+        """`turns` has the positions of each conversation's utterances, in order."""
+        readings = self._reader.read(utterances, turns)
+        dialogues, singles = Dialogues(turns, [canonical(u.speaker) for u in utterances]), self._saved.singles
         fused = _predict(self._estimator, readings, dialogues, self.modalities)
-        own = {m: _predict(single, readings, dialogues, [m]) for m, single in self._singles.items()}
+        own = {m: _predict(single, readings, dialogues, [m]) for m, single in singles.items()}
         return [
             Prediction(
                 _answer(self._estimator, fused[n]),
-                modalities={m: _answer(self._singles[m], values[n]) for m, values in own.items() if n in values},
+                modalities={m: _answer(singles[m], values[n]) for m, values in own.items() if n in values},
                 transcript=reading.transcript,
                 machine_transcript=reading.machine_made,
                 problems=reading.problems,
@@ -107,10 +104,10 @@ def _predict(
     """The mean over seeds, from these modalities alone, by the position of each reading that has any of them."""
     if not readings:
         return {}
-    features, nothing = {}, np.zeros(0, np.float32)
-    for name, modality, *_ in estimator.config.inputs:
-        clips = [reading.features.get(name, nothing) if modality in modalities else nothing for reading in readings]
-        features[name] = estimator.probes[name].transform(ArrayFeatures(clips, len(estimator.probes[name].mean)))
-    wanted = np.flatnonzero(np.any([extracted.lengths for extracted in features.values()], 0))
-    values = estimator.predict(features, dialogues, wanted).predictions["fusion"].mean(0)
-    return dict(zip(wanted.tolist(), values, strict=True))
+    nothing = np.zeros(0, np.float32)
+    sources = {
+        name: ArrayFeatures([reading.features.get(name, nothing) for reading in readings], len(probe.mean))
+        for name, probe in estimator.probes.items()
+    }
+    rows, present = answers(estimator, sources, dialogues, modalities)
+    return dict(zip(np.flatnonzero(present).tolist(), rows["fusion"].mean(0)[present], strict=True))

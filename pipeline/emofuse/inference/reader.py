@@ -40,25 +40,20 @@ class Reader:
     contexts: dict[str, Context] = field(default_factory=dict)
     supplied: dict[str, dict[str, Any]] = field(default_factory=dict)
 
-    def read(self, utterances: list[Utterance], dialogue: bool = False) -> list[Reading]:
-        """Only features are kept, so memory does not grow with the media."""
+    def read(self, utterances: list[Utterance], dialogues: list[list[int]] | None = None) -> list[Reading]:
+        """Only features are kept, so memory does not grow with the media. Without `dialogues`, each stands alone."""
         readings = [self._supplied(utterance) for utterance in utterances]
         tasks = [(*pair, modality) for pair in zip(utterances, readings, strict=True) for modality in self.preparations]
         with bar(len(tasks), "reading", "part") as progress:
             for problems, (_, reading, _) in zip(in_threads(lambda task: self._read(*task), tasks), tasks, strict=True):
                 reading.problems += [problem for problem in problems if problem not in reading.problems]
                 progress.update()
-        spoken = [
-            (canonical(u.speaker), reading)
-            for u, reading in zip(utterances, readings, strict=True)
-            if reading.transcript
-        ]
         for name, context in self.contexts.items():
-            for dialogue_turns in [spoken] if dialogue else [[turn] for turn in spoken]:
-                for position, rows in self.extractors[name].run(
-                    turns([(who, r.transcript) for who, r in dialogue_turns], context)
-                ):
-                    dialogue_turns[position][1].features[name] = rows
+            for dialogue in dialogues or [[position] for position in range(len(readings))]:
+                spoken = [position for position in dialogue if readings[position].transcript]
+                lines = [(canonical(utterances[n].speaker), readings[n].transcript) for n in spoken]
+                for turn, rows in self.extractors[name].run(turns(lines, context)):
+                    readings[spoken[turn]].features[name] = rows
         return readings
 
     def _supplied(self, utterance: Utterance) -> Reading:
@@ -67,22 +62,18 @@ class Reader:
             raise UserError(f"This model takes no features named '{name}'. {hint}")
         reading = Reading()
         for name, spec in self.supplied.items():
-            try:
-                if name not in utterance.features:
-                    raise AbsentError("computed elsewhere and not given (as Utterance.features), so it is masked")
-                steps = _steps(utterance.features[name], name, spec)
-                reading.features[name], problem = precomputed.complete(steps, spec["columns"])
-            except AbsentError as error:
-                problem = str(error)
+            absent = "computed elsewhere and not given (as Utterance.features), so it is masked"
+            reading.features[name], problem = supplied_steps(utterance.features.get(name), spec, absent)
             reading.problems += [f"{name}: {problem}"] if problem else []
         return reading
 
     def _read(self, utterance: Utterance, reading: Reading, modality: Modality) -> list[str]:
         preparation = self.preparations[modality]
+        file = utterance.file if modality == "video" else utterance.audio or utterance.file
         if modality == "text" and utterance.text.strip():
             source = Source("", utterance.text)
-        elif utterance.file and (modality != "text" or preparation.helper):
-            source = Source("", "", str(utterance.file), "", utterance.start, utterance.end)
+        elif file and (modality != "text" or preparation.helper):
+            source = Source("", "", str(file), "", utterance.start, utterance.end)
         else:
             return []
         prepared = preparation.prepare(source, Path.cwd())
@@ -94,6 +85,16 @@ class Reader:
                 if extractor.spec.modality == modality and name not in self.contexts:
                     reading.features[name] = next(extractor.run([clip]))[1]
         return [problem.removeprefix(f"{source.path}: ") for problem in prepared.notes["problems"]]
+
+
+def supplied_steps(given: Any, spec: dict[str, Any], absent: str) -> tuple[np.ndarray, str | None]:
+    """A clip's features that were computed elsewhere, and their problem. There are no steps if they are masked."""
+    try:
+        if given is None:
+            raise AbsentError(absent)
+        return precomputed.complete(_steps(given, spec["name"], spec), spec["columns"])
+    except AbsentError as error:
+        return np.zeros((0, spec["width"]), np.float32), str(error)
 
 
 def _steps(given: Any, name: str, spec: dict[str, Any]) -> np.ndarray:

@@ -14,6 +14,7 @@ class Utterance:
     """A video or audio file, or a span of one in seconds, and its transcript. Any part may be left out.
 
     `features` has those that were computed elsewhere, by extractor: (steps, width), or a .npy or OpenFace file.
+    `audio` is a file to take the sound from, in place of `file`'s.
     """
 
     file: str | Path | None = None
@@ -22,6 +23,7 @@ class Utterance:
     end: float | None = None
     speaker: str = ""
     features: Mapping[str, "ArrayLike | Path"] = field(default_factory=dict, compare=False)
+    audio: str | Path | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Prediction:
     """`modalities` has each present modality's own answer. `label` is None if the model could read nothing.
 
     A regression has no `probabilities`. It has each target's predicted value in `values`, and its 90% interval.
+    A multilabel `label` joins its classes with semicolons, or is `none`.
     """
 
     label: str | None
