@@ -11,6 +11,7 @@ from importlib import import_module
 
 from emofuse.errors import ParamsError, UserError
 from emofuse.progress import starting_up
+from emofuse.recipes import RECIPES
 
 STAGES = {
     "plan": ("note the params and code that decide each stage", ()),
@@ -45,11 +46,14 @@ def parser() -> argparse.ArgumentParser:
             command.add_argument("--transcribe", action="store_true", help="let Whisper write missing transcripts")
         return command
 
+    def writes_table(command: argparse.ArgumentParser, default: str | None = None) -> None:
+        meaning = f"where the table goes (default: {default})" if default else "also write the table there"
+        command.add_argument("--out", default=default, metavar="DIR", help=f"{meaning}, as CSV, Markdown and LaTeX")
+        command.add_argument("--force", action="store_true", help="replace files of the same name that differ")
+
     verb("init", "make a ready project, or upgrade one").add_argument("folder", metavar="DIR")
     verb("check", "report a corpus's statistics and faults, without extracting", overrides=True)
-    verb("recipe", "set params.yaml to a named recipe").add_argument(
-        "name", metavar="NAME", help="default, avater, mnn, meld or bangla"
-    )
+    verb("recipe", "set params.yaml to a named recipe").add_argument("name", metavar="NAME", help=", ".join(RECIPES))
     verb("extractors", "list the extractors, and whether their weights are at hand")
 
     command = verb("ablate", "compare settings, with intervals and paired tests", overrides=True)
@@ -64,22 +68,32 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--only", metavar="A,B", help="the extractors to compare (default: all whose weights are at hand)"
     )
-    command.add_argument("--out", default="ablations", metavar="DIR", help="where the tables go (default: ablations)")
-    command.add_argument("--force", action="store_true", help="replace files of the same name that differ")
+    writes_table(command, "ablations")
     command = verb("compare", "test whether two experiments or revisions really differ")
     command.add_argument("base", metavar="A", help="a DVC experiment, a git revision, or `workspace`")
     command.add_argument("other", metavar="B", nargs="?", default="workspace")
-    command.add_argument("--out", metavar="DIR", help="also write the table there")
-    command.add_argument("--force", action="store_true", help="replace files of the same name that differ")
+    writes_table(command)
+    command = verb("table", "write a run's scores as a table for a paper")
+    command.add_argument(
+        "revision", metavar="REV", nargs="?", default="workspace", help="a DVC experiment or git revision"
+    )
+    writes_table(command, "tables")
+    writes_table(verb("matrix", "train on each of `corpora`, and test on each", overrides=True), "tables")
+    command = verb("evaluate", "score the saved model on another labelled corpus", overrides=True, model=True)
+    command.add_argument("--json", action="store_true", help="end with one line in the form of metrics.json")
+    writes_table(command)
     command = verb("diff", "print metric and params diffs as Markdown, and fail on a regression")
     command.add_argument("base", metavar="BASE", help="a branch or revision, fetched if the clone lacks it")
     command.add_argument(
-        "--margin", type=float, default=0.02, help="the fall in weighted F1 that is allowed (default: 0.02)"
+        "--margin", type=float, default=0.02, help="by how much the chosen metric may get worse (default: 0.02)"
     )
 
-    command = verb("predict", "label new clips or texts", model=True)
+    command = verb("predict", "label new clips or texts", overrides=True, model=True)
     command.add_argument(
-        "files", nargs="*", metavar="FILE", help="video or audio; a .txt of the same name is its transcript"
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="video or audio, whose transcript is the .txt of the same name; or a folder, or a manifest",
     )
     command.add_argument(
         "--text", action="append", default=[], help="a text to label or, once for each FILE, its transcript"
