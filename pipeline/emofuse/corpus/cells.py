@@ -14,6 +14,7 @@ SPREADSHEET_ERRORS = frozenset(
     ("#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!")
 )
 DITTO = frozenset(('"', '""', "''", "〃", "ditto"))
+EARLIEST = 1  # seconds before its file at which a clip may start, as some of MOSEI's do
 SHORTEST_SPAN = 0.005  # seconds; read as a fraction of a day, it is seven minutes
 
 
@@ -31,10 +32,15 @@ def check_cell(cell: str) -> None:
 
 def _span(values: dict[str, str], decimal_comma: bool) -> tuple[float | None, float | None]:
     def time(column: str) -> float | None:
+        if (cell := unguard(values.get(column, ""))) in ("", "NaT"):  # pandas' missing time
+            return None
         try:
-            return parse_time(values[column], decimal_comma) if values.get(column) else None
+            seconds = parse_time(cell, decimal_comma)
         except ValueError as error:
             raise ValueError(f"{column} '{values[column]}' {error}") from None
+        if seconds <= -EARLIEST:
+            raise ValueError(f"{column} '{cell}' is not a time in the file, as it is below zero.")
+        return max(seconds, 0.0)
 
     start, end = time("start"), time("end")
     if end is not None and end <= (start or 0):

@@ -1,6 +1,7 @@
 """The records that describe a corpus."""
 
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -101,3 +102,10 @@ def canonical(name: str) -> str:
         name = unicodedata.normalize("NFKC", name).replace("\u200b", "").replace("\ufeff", "")
     plain = " ".join(name.casefold().split())
     return plain.rstrip(". ") or plain
+
+
+def splits_named(names: Collection[str]) -> dict[str, str]:
+    """The split of each of these folders' names that has one. `evaluation` is the test split, unless there is one."""
+    has_test = any(SPLITS.get(canonical(name)) == "test" for name in names)
+    known = SPLITS | dict.fromkeys(("eval", "evaluation"), "dev" if has_test else "test")
+    return {name: known[canonical(name)] for name in names if canonical(name) in known}

@@ -80,7 +80,7 @@ def others(table: Table, titles: Titles) -> dict[str, int]:
     titled = ((table.header[place], place) for place in unread(table, titles) if any(table.header[place : place + 1]))
     kept: dict[str, int] = {}
     for title, place in titled:
-        if canonical(title) not in get_args(Column) and not paths_in(table, place):
+        if canonical(title) not in (*get_args(Column), *titles) and not paths_in(table, place):
             kept.setdefault(title, place)
     return kept
 
@@ -123,6 +123,8 @@ def inferred(table: Table, titles: Titles, root: Path) -> Titles:
         infer(column, titled(OTHER_TITLES[column]))
     if "speaker" not in places(table, titles):
         infer("dialogue", titled("session"))
+    if table.column("file_name") is not None:  # as Hugging Face's metadata has it
+        infer("text", titled("transcript(ion)?|sentence"))
     if not places(table, titles).keys() & {"video", "audio"}:
         infer("video", lambda place: _media_column(table, place, root) == "video")
         infer("audio", lambda place: _media_column(table, place, root) == "audio")

@@ -9,6 +9,7 @@ from itertools import dropwhile, islice
 from pathlib import Path
 
 from emofuse import limits
+from emofuse.corpus import json_lines
 from emofuse.corpus.clips import canonical
 from emofuse.corpus.workbooks import Sheet, read_sheets
 from emofuse.errors import UserError, suggest
@@ -94,6 +95,8 @@ def read_table(
         delimiter, source, sheet = "", chosen.rows, chosen.name
         head = [cells for _, cells in chosen.rows[:HEADER_WITHIN]]
         others = [f"'{s.name}'{'' if s.visible else ' (hidden)'}" for s in sheets if s is not chosen and s.rows]
+    elif path.suffix.lower() in json_lines.SUFFIXES:
+        source, head, delimiter, sheet, others = json_lines.rows(path, read_text(path, encoding)), [], "", "", []
     else:
         text = read_text(path, encoding)
         csv.field_size_limit(limits.MANIFEST_BYTES)

@@ -54,7 +54,7 @@ def read_clips(folder: Folder, layout: str) -> list[Clip]:
 def _wrong_layout(folder: Folder, layout: str) -> UserError:
     others = {name: module for name in names() if hasattr(module := _module(name), "recognises")}
     # CREMA-D's or RAVDESS's files may have been sorted into folders, and their names say more than the folders do.
-    in_order = sorted(others, key=lambda name: name == "class_folders")
+    in_order = sorted(others, key=lambda name: name in ("class_folders", "mmsa"))
     likely = next((name for name in in_order if others[name].recognises(folder)), None)
     if likely:
         advice = f"It looks like '{likely}': set `layout: {likely}`."
