@@ -43,6 +43,11 @@ def test_pooled_corpora_that_all_have_a_split_keep_it(tmp_path):
     assert {row.speaker for row in rows if row.roles == "s"} == {"a/s5", "b/s5"}
 
 
+def test_a_corpus_that_is_switched_off_is_not_read(tmp_path):
+    corpora = corpus(tmp_path, "a") | {"b": {"data": "nowhere", "use": "none"}}
+    assert {row.corpus for row in facts_of(tmp_path, corpora, **{"corpus.labels": {"calm": None}}).rows} == {"a"}
+
+
 def test_a_test_corpus_is_only_scored_and_its_other_classes_are_named(tmp_path):
     corpora = corpus(tmp_path, "a", ("joy", "anger", "calm"), split=True)
     corpora |= corpus(tmp_path, "b", ("joy", "anger", "fear", "other"), use="test")

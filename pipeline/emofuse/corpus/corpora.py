@@ -38,8 +38,9 @@ def join(parts: Mapping[str, Part], settings: Settings, test_only: bool) -> Acco
         if not any(clip.label for clip in clips):
             raise UserError(f"The corpus '{name}' has no labelled clip. Check its labels, or remove it from corpora.")
         _keep_apart(name, folder, clips)
-    found = {label for folder, _ in parts.values() for label in folder.labels_found}
-    labels.refuse_unknown(settings.corpus.labels, found, "corpus.labels")
+    if len(parts) == len(settings.corpora):  # otherwise the map may be meant for a corpus that is not in use
+        found = {label for folder, _ in parts.values() for label in folder.labels_found}
+        labels.refuse_unknown(settings.corpus.labels, found, "corpus.labels")
     uses: dict[str, Use] = {name: "test" if test_only else settings.corpora[name].use for name in parts}
     if set(uses.values()) in ({"train"}, {"test"}) and not test_only:
         raise UserError(f"params.yaml: every corpus has `use: {uses.popitem()[1]}`. Give one of them another use.")
@@ -144,4 +145,4 @@ def _unshared(classes: Mapping[str, Counter[str]], uses: Mapping[str, Use]) -> A
             remarks.append(f"No clip of {corpus} is {' or '.join(lacking)}{errors}.")
     pooled = "test" not in uses.values()
     caveats = ["some classes are in only some corpora, so knowing the corpus helps"] if pooled and remarks else []
-    return Account(remarks or ["All corpora have the same classes."], caveats)
+    return Account(remarks or ["All corpora have the same classes."] * (len(classes) > 1), caveats)

@@ -42,7 +42,7 @@ class Folder:
         self.excluded = {os.path.realpath(path) for path in (*excluded, *supplied)}
         self.watched = {"."}
         self.set_aside: set[str] = set()  # files that a line of `unread` already accounts for
-        self.labels_found: set[str] = set()  # all that corpus.labels could name
+        self.labels_found: set[str] = set()  # all that corpus.labels may name; a layout can add absent classes
         self.problems: list[Problem] = []
         self.read: list[str] = []  # what was read as what
         self.unread: list[str] = []

@@ -47,11 +47,13 @@ class Settings(Section):
     report: ReportSettings = ReportSettings()
 
     @model_validator(mode="after")
-    def _suits_the_task(self) -> "Settings":
+    def _is_consistent(self) -> "Settings":
         if self.metric not in ("auto", *(known := METRICS[self.task])):
             raise UserError(
                 f"params.yaml: metric can't be '{self.metric}' for {self.task}. {suggest(self.metric, known)}"
             )
+        if self.corpora and all(own.use == "none" for own in self.corpora.values()):
+            raise UserError("params.yaml: every corpus has `use: none`. Give one of them another use.")
         if "svm" in self.baselines and self.task != "classification":
             raise UserError(f"params.yaml: the svm baseline is a classifier. Remove it from baselines for {self.task}.")
         return self
@@ -65,6 +67,7 @@ class Settings(Section):
         alone = {
             name: {"data": own.data, "layout": own.layout, "corpus": own.over(self.corpus), "corpora": {}}
             for name, own in sorted(self.corpora.items(), key=lambda item: f"{item[0]}/")
+            if own.use != "none"
         }
         return {name: self.model_copy(update=values) for name, values in alone.items()} or {"": self}
 

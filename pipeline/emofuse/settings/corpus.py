@@ -20,7 +20,7 @@ Layout = str  # the name of a file in corpus/layouts
 Column = Literal[
     "id", "label", "video", "audio", "text", "speaker", "dialogue", "turn", "split", "fold", "start", "end"
 ]
-Use = Literal["both", "train", "test"]
+Use = Literal["both", "train", "test", "none"]
 Title = str | tuple[str, ...] | None  # a label may have several columns
 LABEL_PART = "label:"
 

@@ -21,6 +21,7 @@ def recognises(folder: Folder) -> bool:
 
 def read(folder: Folder) -> list[Clip]:
     folder.read.append("file names as EmoDB's: the first two digits are the speaker, and the capital the emotion")
+    folder.labels_found.update(EMOTIONS.values())
     return merge((path, _clip(name)) for path, stem in folder.media() if (name := NAME.fullmatch(stem)))
 
 

@@ -56,6 +56,7 @@ def read(folder: Folder) -> list[Clip]:
     folder.read.append(
         f"the ratings and transcripts of {len(ratings):,} of IEMOCAP's dialogues, with sessions as folds"
     )
+    folder.labels_found.update(EMOTIONS.values())
     return clips
 
 
