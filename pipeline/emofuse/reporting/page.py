@@ -48,7 +48,7 @@ def render(
         synthetic=facts.summary["synthetic"],
         corpus_name=run_settings.corpus_name(settings, facts.rows),
         settings=run_settings.params(settings),
-        remarks=facts.remarks(),
+        remarks=facts.remarks() + facts.summary["remarks"],
         models=models,
         bar_axis=_bar_axis(models),
         results=_results(models),
