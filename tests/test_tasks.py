@@ -11,12 +11,13 @@ from emofuse.corpus import splits
 from emofuse.corpus.clips import Clip
 from emofuse.corpus.targets import join_classes, join_values
 from emofuse.errors import UserError
-from emofuse.evaluation import statistics
+from emofuse.evaluation import skew, statistics
 from emofuse.files import write_rows
 from emofuse.settings import Settings
 from emofuse.settings.corpus import SplitSettings
 from emofuse.settings.model import fusion_names
 from emofuse.tasks import Multilabel, Regression
+from emofuse.tasks.metrics import METRICS
 from emofuse.training.corpus import Corpus
 from projects import cross_validate, evaluation, feature_corpus, labelled_clips, score, signal
 
@@ -67,7 +68,10 @@ def test_intervals_of_regression_metrics_cover_what_they_claim(groups, metric):
         return task.metrics(tallies)[metric]
 
     true = measure(simulate(20_000).total)
-    intervals = [statistics.interval(measure, simulate(groups), False) for _ in range(600)]
+    samples = (simulate(groups) for _ in range(600))
+    intervals = [
+        skew.widened(METRICS[metric], measure(s.total), statistics.interval(measure, s, False)) for s in samples
+    ]
     assert np.mean([low <= true <= high for low, high in intervals]) >= 0.93
 
 

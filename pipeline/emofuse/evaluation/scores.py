@@ -7,7 +7,7 @@ import numpy as np
 
 from emofuse.corpus.clips import Row
 from emofuse.corpus.splits import HELD, TEST, TRAIN
-from emofuse.evaluation import statistics
+from emofuse.evaluation import skew, statistics
 from emofuse.evaluation.statistics import Estimate, Tallies, Test
 from emofuse.tasks.base import Task
 from emofuse.tasks.metrics import METRICS, Metric
@@ -100,7 +100,7 @@ class Evaluation:
     @cached_property
     def interval(self) -> tuple[float | None, float | None]:
         form = self.labels.form
-        return form.clip(statistics.interval(self.labels.measure, self.tallies, form.proportion))
+        return skew.widened(form, self.score, statistics.interval(self.labels.measure, self.tallies, form.proportion))
 
     @cached_property
     def details(self) -> dict[str, float | None]:
