@@ -31,7 +31,7 @@ def test_numbers_are_read_as_people_type_them(tmp_path):
 
 def test_several_targets_are_named_or_found_by_their_usual_names(tmp_path):
     both = ["valence=3;arousal=2.5", ""]
-    assert labels(tmp_path, "regression", "Valence\tArousal\tage", "3\t2,5\t30", "\t\t31") == both
+    assert labels(tmp_path, "regression", "Arousal\tValence\tage", "2,5\t3\t30", "\t\t31") == both
     assert labels(tmp_path, "regression", "v\ta", "3\t2", columns={"label": ["a", "v"]}) == ["a=2;v=3"]
     assert labels(tmp_path, "regression", "v\ta", "3\t2", columns={"label": ["a"]}) == ["2"]
 

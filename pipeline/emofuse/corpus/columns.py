@@ -25,11 +25,13 @@ OTHER_TITLES = {
 }
 SUFFIX = "(s|id|name|no|num|number|code)?"
 # The titles of a label's columns, where no column is named `label`.
-LABEL_PARTS: dict[Task, str] = {
-    "regression": "valence|arousal|activation|dominance|sentiment",
-    "multilabel": f"{EMOTION.pattern}|trust|anticipation|optimism|pessimism|guilt|shame|admiration|amusement|annoyance"
-    "|(dis)?approval|caring|confusion|curiosity|desire|disappointment|embarrassment|gratitude|grief|nervousness|pride"
-    "|realization|relief|remorse",
+LABEL_PARTS: dict[Task, tuple[str, ...]] = {
+    "regression": ("valence", "arousal", "activation", "dominance", "sentiment"),
+    "multilabel": (
+        f"{EMOTION.pattern}|trust|anticipation|optimism|pessimism|guilt|shame|admiration|amusement|annoyance"
+        "|(dis)?approval|caring|confusion|curiosity|desire|disappointment|embarrassment|gratitude|grief|nervousness|pride"
+        "|realization|relief|remorse",
+    ),
 }
 SAMPLE = 200  # cells that tell whether a column holds paths
 
@@ -54,9 +56,9 @@ def _has_parts(titles: Titles) -> bool:
 
 
 def _label_parts(table: Table, task: Task) -> list[str]:
-    return [
-        title for title in table.header if task in LABEL_PARTS and re.fullmatch(LABEL_PARTS[task], canonical(title))
-    ]
+    """In the order of the usual names, so that moving a column changes nothing."""
+    names = LABEL_PARTS.get(task, ())
+    return [title for name in names for title in table.header if re.fullmatch(name, canonical(title))]
 
 
 def with_label(table: Table, titles: Titles, task: Task) -> Titles:

@@ -124,7 +124,7 @@ def decoded_modalities(settings: Settings) -> list[Modality]:
     ]
 
 
-def _sources(found: Survey, settings: Settings) -> dict[str, list[Source]]:
+def _sources(found: Survey, settings: Settings) -> dict[Modality, list[Source]]:
     """Those of the modalities that are decoded, with paths from `ingest.corpus_folder`."""
     decoded = decoded_modalities(settings)
     sources = {modality: found.sources[modality] if modality in decoded else [] for modality in MODALITIES}
