@@ -71,9 +71,9 @@ def _values(part: Part, field: str) -> set[str]:
     return {getattr(clip, field) for clip in part.clips if clip.label} - {""}
 
 
-def _listed(names: Iterable[str]) -> str:
+def _listed(names: Iterable[str], word: str = "and") -> str:
     *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {word} {last}" if first else last
 
 
 def _train_on(parts: Iterable[Part], keep_dev: bool) -> None:
@@ -137,12 +137,12 @@ def _unshared(classes: Mapping[str, Counter[str]], uses: Mapping[str, Use]) -> A
             )
         if unknown := sorted(counts.keys() - learned):
             remarks.append(
-                f"No training corpus has {_listed(unknown)}, so {sum(counts[name] for name in unknown):,} clips of "
+                f"No training corpus has {_listed(unknown, 'or')}, so {sum(counts[name] for name in unknown):,} clips of "
                 f"{corpus} count as errors. corpora.{corpus}.labels can rename or drop them."
             )
         if lacking := sorted(learned - counts.keys()):
             errors = ", so such an answer there is always an error" * (uses[corpus] != "train")
-            remarks.append(f"No clip of {corpus} is {' or '.join(lacking)}{errors}.")
+            remarks.append(f"No clip of {corpus} is {_listed(lacking, 'or')}{errors}.")
     pooled = "test" not in uses.values()
     caveats = ["some classes are in only some corpora, so knowing the corpus helps"] if pooled and remarks else []
     return Account(remarks or ["All corpora have the same classes."] * (len(classes) > 1), caveats)
