@@ -136,8 +136,9 @@ def _unshared(classes: Mapping[str, Counter[str]], uses: Mapping[str, Use]) -> A
                 f"trained on: {some(sorted(learned), 12)}. Give them the same names in corpora.{corpus}.labels."
             )
         if unknown := sorted(counts.keys() - learned):
+            clips = sum(counts[name] for name in unknown)
             remarks.append(
-                f"No training corpus has {_listed(unknown, 'or')}, so {sum(counts[name] for name in unknown):,} clips of "
+                f"No training corpus has {_listed(unknown, 'or')}, so {clips:,} clips of "
                 f"{corpus} count as errors. corpora.{corpus}.labels can rename or drop them."
             )
         if lacking := sorted(learned - counts.keys()):
