@@ -1,7 +1,7 @@
 # Change these here, or for one experiment: dvc exp run -S fusion=hadamard
 data: demo          # the synthetic demo, or any folder, absolute or relative to the project
 layout: manifest    # manifest | class_folders | pattern | meld | iemocap | mmsa | ravdess | emodb | crema_d | banglaser | your own
-corpora: {}         # several, in place of data and layout: {NAME: {data: FOLDER, layout: NAME, use: both | train | test}}
+corpora: {}         # several, in place of data and layout: {NAME: {data: FOLDER, layout: NAME, use: both | train | test | none}}
 video: [dinov2]     # extractors per modality; several are combined; [] leaves the modality out
 audio: [whisper]    # `emofuse extractors` lists them
 text: [xlmr]        # NAME_tuned is a text encoder fine-tuned on the training rows
