@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score, recall_score
 import emofuse
 import media
 from emofuse.tasks.metrics import METRICS
-from projects import Workshop, command
+from projects import ROOT, Workshop, command
 from studies import feature_project, write_corpus
 
 
@@ -114,3 +114,24 @@ def test_media_comes_from_the_store_and_training_clips_are_noticed(evaluate, tra
     assert (scores["video"]["accuracy"], scores["audio"]["accuracy"]) == (1, 0) and "text" not in scores
     assert "whisper: 0 computed, 4 reused" in printed and "4 test clips repeat training media" in printed
     assert "trained with text, and is scored without" in printed
+
+
+def test_fitted_and_tuned_extractors_read_dialogues_as_in_training(evaluate, shop):
+    rows = media.read_csv(shop.folder / "corpus" / "manifest.csv")
+    for turn, row in enumerate(rows):
+        row |= {"split": "test" if turn >= 12 else "train", "dialogue": turn // 3, "turn": turn}
+    media.write_manifest(shop.folder / "corpus", [row | {"label": n % 5} for n, row in enumerate(rows)])
+    shop.set({"task": "regression", "video": [], "audio": [], "text": ["xlmr_tuned", "ngrams"], "context": "past"})
+    expected = shop.set({"tuning": {"epochs": 1, "context": "past"}, "seeds": 1}).everything()
+    scores, _ = evaluate(shop)
+    assert all(scores[row] == pytest.approx(expected[row], abs=1e-3) for row in ("fusion", "majority"))
+    assert "xlmr_tuned: 0 computed, 12 reused" in evaluate(shop)[1]
+
+
+def test_a_format_1_model_has_no_network_row(evaluate, shop):
+    released = ROOT / "tests" / "released" / "default"
+    model, rows = emofuse.load_model(released), media.read_csv(shop.folder / "corpus" / "manifest.csv")[:3]
+    labels = [model.predict(shop.folder / "corpus" / row["video"], row["text"]).label for row in rows]
+    media.write_manifest(shop.folder / "corpus", [row | {"label": own} for row, own in zip(rows, labels, strict=True)])
+    scores, _ = evaluate(shop, options=["--model", released])
+    assert scores["fusion"]["accuracy"] == 1 and "late" in scores and "network" not in scores

@@ -70,8 +70,8 @@ def test_ablate_compare_and_diff_know_which_way_is_better(task, tmp_path, tmp_pa
 def test_the_matrix_equals_the_pipelines_own_runs(tmp_path, monkeypatch):
     write_corpus(tmp_path / "a", "classification", split=False)
     write_corpus(tmp_path / "b", "classification", seed=1, names=["c0", "glad", "bored"], shift=3)
-    corpora = {"a": {"data": "a"}, "b": {"data": "b", "labels": {"glad": "c1"}, "use": "test"}}
-    shop = Workshop(tmp_path, PARAMS | {"corpora": corpora})
+    corpora = {"a": {"data": "a"}, "b": {"data": "b", "use": "test"}}
+    shop = Workshop(tmp_path, PARAMS | {"corpora": corpora, "corpus.labels": {"glad": "c1"}})
     assert command(monkeypatch, tmp_path, "matrix") is None
     rows = {(row["trained_on"], row["tested_on"]): row for row in media.read_csv(tmp_path / "tables" / "matrix.csv")}
     assert [int(row["clips"]) for row in rows.values()] == [72, 24, 72, 24] and not shop.project.features.exists()

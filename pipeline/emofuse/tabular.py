@@ -112,13 +112,16 @@ def latex_text(text: object) -> str:
 
 
 def as_latex(header: Cells, rows: Iterable[Cells], left: int = 1) -> str:
-    """A tabular that needs the booktabs package."""
+    """A tabular that needs the booktabs package. Stars hang into a wider gap, so that the digits stay aligned."""
 
     def line(row: Cells) -> str:
         cells = map(latex_text, row)
         return " & ".join(f"{{}}{cell}" if cell.startswith(("[", "*")) else cell for cell in cells) + r" \\"
 
-    opening = rf"\begin{{tabular}}{{{'l' * left}{'r' * (len(header) - left)}}}"
+    rows = list(rows)
+    starred = {n for row in rows for n, cell in enumerate(row) if isinstance(cell, Marked) and cell.stars}
+    columns = ("l" if n < left else "r" + r"@{\hspace{2em}}" * (n in starred) for n in range(len(header)))
+    opening = rf"\begin{{tabular}}{{{''.join(columns)}}}"
     return "\n".join(
         [opening, r"\toprule", line(header), r"\midrule", *map(line, rows), r"\bottomrule", r"\end{tabular}", ""]
     )

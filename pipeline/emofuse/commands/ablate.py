@@ -10,6 +10,7 @@ from emofuse.experiments.scratch import parse_changes
 from emofuse.progress import say
 from emofuse.project import Project
 from emofuse.reporting import tables
+from emofuse.reporting.verdict import caution
 from emofuse.tabular import as_text
 
 MECHANISM = {"fusion", "attention"}  # params that only the network reads
@@ -35,7 +36,7 @@ def run(arguments: Namespace) -> None:
         + " The count of clips is the first row's." * (len({len(one.model.labels.rows) for one in ranked}) > 1),
         tables.legend(labels, "the row's base" * any(one.test for one in ranked)),
         *([_nested(*best)] if best else []),
-        tables.closing(overrides.stated(base, changes), caveats),
+        tables.stating(overrides.stated(base, changes)) + caution(caveats),
     ]
     commands = [overrides.command(changes | one.variant.changes, one.variant.settings) for one in ranked]
     shared = {"model": compared, "best_chosen_in_folds": best and best[0].score, "caveats": "; ".join(caveats)}

@@ -40,13 +40,13 @@ def run(arguments: Namespace) -> None:
     rows, records = [], []
     for (model, pair), test in zip(pairs.items(), tests, strict=True):
         for side, evaluation, own in zip((base, other), pair, (None, test), strict=True):
-            rows.append(tables.Scored([tables.title_of(model) * (side is base), side.name], evaluation, own))
+            rows.append(tables.Scored([tables.title_of(model, labels) * (side is base), side.name], evaluation, own))
             shared = {"caveats": "; ".join(caveats), "synthetic": side.synthetic}
             records.append({"model": model, "run": side.name} | tables.record(evaluation, own) | shared)
     caption = [
         f"The runs {base.name} and {other.name} {protocol}",
         tables.legend(labels, f"the same model in {base.name}"),
-        tables.closing(_params(base, other), caveats),
+        tables.stating(_params(base, other)) + caution(caveats),
     ]
     grid = tables.scores(["model", "run"], rows)
     tables.Table(f"{base.name}-{other.name}", grid, " ".join(caption), records, 2).write(arguments.out, arguments.force)

@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> None:
         f"evaluate-{corpus}",
         scores.models,
         f"The saved model {tables.protocol(labels, settings, synthetic, split)}",
-        overrides.stated(settings, changes, PARAMS),
+        tables.stating(overrides.stated(settings, changes, PARAMS), "as the model was trained"),
         caveats + unshared.clauses(model),
         synthetic or saved.synthetic,
     )

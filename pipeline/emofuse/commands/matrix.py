@@ -10,12 +10,13 @@ from emofuse.experiments.scratch import parse_changes
 from emofuse.progress import say
 from emofuse.project import Project
 from emofuse.reporting import tables
+from emofuse.reporting.verdict import caution
 
 
 def run(arguments: Namespace) -> None:
     project, changes = Project.find(), parse_changes(arguments.changes)
     wanted = settings.load(project.params).changed(changes)
-    if len(wanted.corpora) < 2:
+    if len(matrix.names(wanted)) < 2:
         raise UserError("A matrix needs two corpora or more. List them under `corpora` in params.yaml.")
     cells, synthetic = matrix.run(project, wanted), ablation.is_synthetic(project, wanted)
     labels = next(iter(cells.values())).model.labels
@@ -24,9 +25,9 @@ def run(arguments: Namespace) -> None:
     caption = [
         "The fusion model, trained on each row's corpus and tested on each column's.",
         *["Some of the data is synthetic."] * synthetic,
-        *(_column(cells, name) for name in wanted.corpora),
+        *(_column(cells, name) for name in matrix.names(wanted)),
         tables.legend(labels, "the column's diagonal" * tested),
-        tables.closing(params, _caveats(cells)),
+        tables.stating(params) + caution(_caveats(cells)),
     ]
     records = [
         {"trained_on": trained, "tested_on": tested}

@@ -16,7 +16,7 @@ def run(arguments: Namespace) -> None:
         "scores" if scored.name == "workspace" else f"scores-{scored.name}",
         {model: scored.evaluation(model, labels) for model in scored.models},
         f"Scores {tables.protocol(labels, scored.settings, scored.synthetic)}",
-        overrides.stated(scored.settings),
+        tables.stating(overrides.stated(scored.settings)),
         scored.caveats,
         scored.synthetic,
     )

@@ -26,18 +26,23 @@ class Cell:
 Matrix = dict[tuple[str, str], Cell]  # by the names of the training corpus and of the tested one
 
 
+def names(settings: Settings) -> list[str]:
+    """The corpora that are not switched off."""
+    return [name for name, corpus in settings.corpora.items() if corpus.use != "none"]
+
+
 def run(project: Project, settings: Settings) -> Matrix:
-    """Each corpus is run alone, and then as the one that trains a model for all the others. `use` has no say."""
-    corpora, cells = {name: corpus.model_dump() for name, corpus in settings.corpora.items()}, {}
+    """Each corpus is run alone, and then as the one that trains a model for all the others."""
+    corpora, cells = names(settings), {}
 
     def scored(uses: dict[str, str]) -> tuple[Evaluation, list[str]]:
-        variant = settings.changed({"corpora": {name: corpora[name] | {"use": use} for name, use in uses.items()}})
+        variant = settings.changed({f"corpora.{name}.use": use for name, use in uses.items()})
         (rows,), caveats = ablation.run(project, [variant], mnn=False)
         return rows["fusion"], caveats
 
     for trained in corpora:
         say(f"Training on {trained}")
-        alone = Cell(*scored({trained: "both"}))
+        alone = Cell(*scored(dict.fromkeys(corpora, "none") | {trained: "both"}))
         across, caveats = scored(dict.fromkeys(corpora, "test") | {trained: "train"})
         for tested in corpora:
             model = alone.model if tested == trained else _on(tested, across)
@@ -68,18 +73,18 @@ def _test_against_diagonal(cells: Matrix) -> None:
 
 def grid(cells: Matrix) -> tables.Grid:
     """A block of rows for the chosen metric, and one for UAR."""
-    names, first = list(dict.fromkeys(trained for trained, _ in cells)), next(iter(cells.values())).model
+    corpora, first = list(dict.fromkeys(trained for trained, _ in cells)), next(iter(cells.values())).model
     chosen, rows = first.labels.metric, []
     for metric in dict.fromkeys([chosen, *first.summary.keys() & {"uar"}]):
         form = METRICS[metric]
-        for trained in names:
-            row: list[object] = [tables.capitalised(form.title) * (trained == names[0]), trained]
-            for tested in names:
+        for trained in corpora:
+            row: list[object] = [tables.capitalised(form.title) * (trained == corpora[0]), trained]
+            for tested in corpora:
                 cell = cells[trained, tested]
                 labels = Labels(cell.model.labels.all_rows, cell.model.labels.trained, metric)
-                model, rivals = Evaluation(labels, cell.model.predictions), [cells[n, tested].model for n in names]
+                model, rivals = Evaluation(labels, cell.model.predictions), [cells[n, tested].model for n in corpora]
                 best = tables.is_best(model.score, [rival.summary[metric] for rival in rivals], form)
                 row += [Marked(form.shown(model.score), best, tables.stars(cell.test) * (metric == chosen))]
                 row += [form.span(*model.interval)]
             rows.append(row)
-    return ["Metric", "Trained on", *(title for name in names for title in (f"On {name}", "95% interval"))], rows
+    return ["Metric", "Trained on", *(title for name in corpora for title in (f"On {name}", "95% interval"))], rows

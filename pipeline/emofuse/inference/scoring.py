@@ -11,12 +11,14 @@ from emofuse.evaluation.scores import Evaluation, Labels
 from emofuse.inference import extraction, overlap
 from emofuse.inference.saved import SavedModel, answers
 from emofuse.models.data import Dialogues, FeatureSource
+from emofuse.models.estimator import Estimator
 from emofuse.project import Project
 from emofuse.reporting import unshared
 from emofuse.reporting.corpus_facts import CorpusFacts
 from emofuse.reporting.verdict import ORDER
-from emofuse.settings import MODALITIES, Settings
+from emofuse.settings import MODALITIES, Modality, Settings
 from emofuse.stages import ingest, prepare, split
+from emofuse.tasks import Regression
 from emofuse.training.predictions import Predictions
 
 
@@ -58,7 +60,7 @@ def run(aside: Project, settings: Settings, saved: SavedModel) -> Scores:
 
 
 def _models(
-    saved: SavedModel, sources: dict[str, FeatureSource], labels: Labels, present: list[str], centre: bool
+    saved: SavedModel, sources: dict[str, FeatureSource], labels: Labels, present: list[Modality], centre: bool
 ) -> dict[str, Evaluation]:
     """Only the rule of an estimator's own row is saved, so its `network` and `late` rows use that too."""
     own, rows, name = saved.estimator, labels.all_rows, saved.path.stem
@@ -70,13 +72,15 @@ def _models(
 
     predicted, _ = answers(own, sources, turns, present, centre)
     models = {part: evaluation(predicted[part], own.rule) for part in saved.parts if name == "fusion"}
-    others = {modality: (saved.singles[modality], [modality]) for modality in present}
+    others: dict[str, tuple[Estimator, list[Modality]]] = {
+        modality: (saved.singles[modality], [modality]) for modality in present
+    }
     for row, path in (("mnn", "mnn/mnn"), ("bimodal", "unimodal/bimodal")):
         if name == "fusion" and (sibling := saved.sibling(path)):
             others[row] = sibling, present
     for row, (estimator, modalities) in others.items():
         models[row] = evaluation(answers(estimator, sources, turns, modalities, centre)[0]["fusion"], estimator.rule)
     # With no modality, late fusion answers what the training labels make likeliest.
-    baseline = own.task.decode(own.task.activate(own.late.biases[:1]))
+    baseline = np.array(own.task.means) if isinstance(own.task, Regression) else own.task.activate(own.late.biases[0])
     models["majority"] = evaluation(np.tile(baseline, (1, len(rows), 1)), own.task.plain_rule())
     return {name: evaluation(predicted["fusion"], own.rule)} | {row: models[row] for row in ORDER if row in models}

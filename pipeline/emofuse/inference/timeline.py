@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from emofuse.corpus.targets import NO_CLASS, classes_of
+from emofuse.corpus.targets import NO_CLASS, split_classes
 from emofuse.inference import fonts
 from emofuse.inference.model import Model
 from emofuse.inference.utterances import Prediction, Utterance
@@ -60,7 +60,8 @@ def _captions(model: Model, turns: Turns) -> str:
 
 
 def _chosen(model: Model, prediction: Prediction) -> list[str]:
-    return classes_of(prediction.label or "", model.task)
+    label = str(prediction.label)
+    return split_classes(label) if model.task == "multilabel" else [label]
 
 
 def _answer(model: Model, prediction: Prediction) -> str:
@@ -69,7 +70,8 @@ def _answer(model: Model, prediction: Prediction) -> str:
         f"{name} " * named + f"{prediction.values[name]:.2f} ± {(high - low) / 2:.2f}"
         for name, (low, high) in prediction.intervals.items()
     ]
-    classes = [f"{name} {prediction.probabilities[name]:.0%}" for name in _chosen(model, prediction)]
+    chosen = _chosen(model, prediction)
+    classes = [f"{name} {value:.0%}" for name, value in prediction.probabilities.items() if name in chosen]
     return ", ".join(values or classes) or NO_CLASS
 
 
@@ -87,7 +89,7 @@ def _plot(model: Model, turns: Turns, title: str) -> Figure:
     names = [f"{kind} {n}" if missing & set(label) else label for n, label in enumerate(model.classes, 1)]
     if missing & set("".join(model.classes)):
         warn("No installed font has some labels' letters, so the plot numbers those in the CSV's order. Install Noto.")
-    style = {"parse_math": False, "family": families}
+    style: dict[str, Any] = {"parse_math": False, "family": families}
     figure = draw(model, spans, names, style)
     figure.axes[0].set_title("".join("?" if letter in missing else letter for letter in title), **style)
     figure.axes[-1].set_xlabel(unit_name)

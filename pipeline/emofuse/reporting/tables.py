@@ -81,7 +81,9 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def title_of(model: str) -> str:
+def title_of(model: str, labels: Labels) -> str:
+    if model == "majority" and labels.task.name == "regression":
+        return "Training mean"
     return MODELS.get(model, model.capitalize())
 
 
@@ -151,26 +153,27 @@ def legend(labels: Labels, base: str, best: str = "each column") -> str:
     forms = [METRICS[name] for name in labels.task.score(labels.targets, labels.targets)]
     plain = [form.title for form in forms if not form.proportion]
     lower = "".join(f" Lower {form.title} is better." for form in forms if form.sign < 0)
-    scale = "Scores are in percent" + f", except {', '.join(plain)}" * bool(plain) + "."
+    scale = "Scores are in percent" + f" (but not {', '.join(plain)})" * bool(plain) + "."
     levels = ", ".join(f"{'*' * count} p < {level}" for count, level in enumerate(LEVELS, 1))
     marks = f" Stars mark a paired test of {labels.form.title} against {base}, with Holm's correction: {levels}."
     return f"{scale * (len(plain) < len(forms))}{lower} The best in {best} is bold.{marks * bool(base)}".strip()
 
 
-def closing(params: list[str], caveats: list[str]) -> str:
-    """A caption's end."""
-    changed = "".join(f"{param}; " for param in params)
-    return f"Params: {changed}{'the rest' if params else 'all'} at their defaults.{caution(caveats)}"
+def stating(params: list[str], rest: str = "at their defaults") -> str:
+    return f"Params: {'; '.join(params)}; the rest {rest}." if params else f"All params are {rest}."
 
 
 def of_models(
-    name: str, models: dict[str, Evaluation], opening: str, params: list[str], caveats: list[str], synthetic: bool
+    name: str, models: dict[str, Evaluation], opening: str, params: str, caveats: list[str], synthetic: bool
 ) -> Table:
     """One run's rows, each tested against the first."""
     (first, base), *others = models.items()
     tests = [None, *base.labels.tests([model.gain_over(base) for _, model in others])]
-    rows = [Scored([title_of(row)], model, test) for (row, model), test in zip(models.items(), tests, strict=True)]
+    rows = [
+        Scored([title_of(row, base.labels)], model, test)
+        for (row, model), test in zip(models.items(), tests, strict=True)
+    ]
     shared = {"caveats": "; ".join(caveats), "synthetic": synthetic}
     records = [{"model": model} | record(row.model, row.test) | shared for model, row in zip(models, rows, strict=True)]
-    caption = f"{opening} {legend(base.labels, title_of(first))} {closing(params, caveats)}"
+    caption = f"{opening} {legend(base.labels, title_of(first, base.labels))} {params}{caution(caveats)}"
     return Table(name, scores(["model"], rows, gains=False), caption, records)
