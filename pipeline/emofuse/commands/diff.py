@@ -31,6 +31,7 @@ def run(arguments: Namespace) -> None:
     settings = load(project.params)
     metric = TASKS[settings.task].default_metric if settings.metric == "auto" else settings.metric
     rows, worse, form = [], [], METRICS[metric]
+    beside = [name for name in ("uar",) if name != metric and name in after["fusion"]]
     for model in after | before:
         old, new = (side.get(model, {}).get(metric) for side in (before, after))
         change = None if old is None or new is None else round(new - old, 6)
@@ -38,12 +39,16 @@ def run(arguments: Namespace) -> None:
             worse.append(model)
         shown = "" if changes else form.shown(change, signed=True)
         rows.append([model, form.shown(old), form.shown(new), shown, "regression" * (model in worse)])
-    table = as_markdown(["model", base, "now", "change", ""], rows)
+        for name in beside:
+            rows[-1].append(
+                " to ".join(METRICS[name].shown(side.get(model, {}).get(name)) or "none" for side in (before, after))
+            )
+    table = as_markdown(["model", base, "now", "change", "", *(METRICS[name].title for name in beside)], rows)
     say(f"### {form.heading}{' on synthetic data' * synthetic}\n\n{table}")
     if not before:
         say("The base has no metrics, so there is nothing to compare with.\n")
-    elif (counts := [side["fusion"]["clips"] for side in (before, after)])[0] != counts[1]:
-        say(f"The base scored {counts[0]:,} clips and this run {counts[1]:,}.\n")
+    elif before["fusion"]["clips"] != after["fusion"]["clips"]:
+        say(f"The base scored {before['fusion']['clips']:,} clips and this run {after['fusion']['clips']:,}.\n")
 
     texts = (committed(project, commit, "params.yaml"), project.params.read_text("utf-8"))
     old_params, new_params = (_flatten(YAML(typ="safe").load(text) or {}) for text in texts)

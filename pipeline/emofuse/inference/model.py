@@ -76,13 +76,13 @@ class Model:
         values = dict(zip(self.classes, predicted.astype(float).round(6).tolist(), strict=True))
         if self.task != "regression":
             return {"probabilities": values}
-        margins = zip(values.items(), self._estimator.rule.tolist(), strict=True)
+        margins = zip(values.items(), self._estimator.rules["fusion"].tolist(), strict=True)
         return {"values": values, "intervals": {name: (round(v - m, 6), round(v + m, 6)) for (name, v), m in margins}}
 
     def _details(self, prediction: Prediction) -> dict[str, float | None]:
         figures = prediction.probabilities or prediction.values
         values = np.array([[figures.get(name, np.nan) for name in self.classes]])
-        columns = self._estimator.task.columns(values, self._estimator.rule)
+        columns = self._estimator.task.columns(values, self._estimator.rules["fusion"])
         return {title: column.item() if figures else None for title, column in columns.items()}
 
     @property
@@ -95,7 +95,7 @@ class Model:
 
 
 def _answer(estimator: Estimator, predicted: np.ndarray) -> str:
-    return estimator.task.answers(estimator.task.decide(predicted[None], estimator.rule))[0]
+    return estimator.task.answers(estimator.task.decide(predicted[None], estimator.rules["fusion"]))[0]
 
 
 def _predict(

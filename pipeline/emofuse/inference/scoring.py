@@ -62,7 +62,6 @@ def run(aside: Project, settings: Settings, saved: SavedModel) -> Scores:
 def _models(
     saved: SavedModel, sources: dict[str, FeatureSource], labels: Labels, present: list[Modality], centre: bool
 ) -> dict[str, Evaluation]:
-    """Only the rule of an estimator's own row is saved, so its `network` and `late` rows use that too."""
     own, rows, name = saved.estimator, labels.all_rows, saved.path.stem
     turns = Dialogues(dialogues(rows), [row.speaker for row in rows])
     scored = [own.task.outputs.index(output) for output in labels.trained.outputs]
@@ -71,7 +70,7 @@ def _models(
         return Evaluation(labels, Predictions.untrained(values[..., scored], rule[scored]))
 
     predicted, _ = answers(own, sources, turns, present, centre)
-    models = {part: evaluation(predicted[part], own.rule) for part in saved.parts if name == "fusion"}
+    models = {part: evaluation(predicted[part], own.rules[part]) for part in saved.parts if name == "fusion"}
     others: dict[str, tuple[Estimator, list[Modality]]] = {
         modality: (saved.singles[modality], [modality]) for modality in present
     }
@@ -79,8 +78,12 @@ def _models(
         if name == "fusion" and (sibling := saved.sibling(path)):
             others[row] = sibling, present
     for row, (estimator, modalities) in others.items():
-        models[row] = evaluation(answers(estimator, sources, turns, modalities, centre)[0]["fusion"], estimator.rule)
+        models[row] = evaluation(
+            answers(estimator, sources, turns, modalities, centre)[0]["fusion"], estimator.rules["fusion"]
+        )
     # With no modality, late fusion answers what the training labels make likeliest.
     baseline = np.array(own.task.means) if isinstance(own.task, Regression) else own.task.activate(own.late.biases[0])
     models["majority"] = evaluation(np.tile(baseline, (1, len(rows), 1)), own.task.plain_rule())
-    return {name: evaluation(predicted["fusion"], own.rule)} | {row: models[row] for row in ORDER if row in models}
+    return {name: evaluation(predicted["fusion"], own.rules["fusion"])} | {
+        row: models[row] for row in ORDER if row in models
+    }

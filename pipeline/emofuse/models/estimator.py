@@ -42,7 +42,7 @@ class Estimator:
     late: LateFusion
     networks: list[Network]
     mix: np.ndarray  # (seeds, 2): the weights of late fusion's logits and of the network's
-    rule: np.ndarray
+    rules: dict[str, np.ndarray]  # for each row of `Answers`
 
     @classmethod
     def fit(
@@ -81,11 +81,11 @@ class Estimator:
             share = blend.network_share(task, dev_late, dev_logits, fold.targets[dev], fold.groups[dev])
         mix = np.tile(np.array([1 - share, share], np.float32), (training.seeds, 1))
         probes = {given.extractor: features[given.extractor].probe for given in inputs}
-        estimator = cls(config, task, probes, late, networks, mix, task.plain_rule())
+        estimator = cls(config, task, probes, late, networks, mix, {})
         predictions = {row: values.mean(0) for row, values in estimator._combine(dev_late, dev_logits[None]).items()}
         known = task.decode(fold.targets[dev]), task.decode(fold.targets[fold.pool])
         rules = {row: task.fit_rule(values, *known, training.metric) for row, values in predictions.items()}
-        estimator.rule = rules["fusion"]
+        estimator.rules = rules
         return estimator, History(dev, {row: task.decide(predictions[row], rules[row]) for row in rules}, rules, curve)
 
     def transform(self, sources: Mapping[str, FeatureSource], centre: bool = False) -> dict[str, FoldFeatures]:

@@ -30,7 +30,7 @@ def from_version_1(old: dict[str, Any], tensors: Tensors) -> tuple[dict[str, Any
     }
     new["late.weights"], new["late.biases"] = tensors["seed.0.trust"], tensors["seed.0.prior"]  # alike in every seed
     new["mix"] = np.array([[1 / tensors[f"seed.{seed}.temperature"].item()] * 2 for seed in seeds], np.float32)
-    new["rule"] = np.ones(len(classes))
+    new |= {f"rule.{row}": np.ones(len(classes)) for row in ("fusion", "network", "late")}
     for place, given in enumerate(inputs):
         before, after = f"front.{given['extractor']}.", f"probe.{given['extractor']}."
         new |= {after + part: tensors[before + part] for part in ("mean", "scale", "axes")}

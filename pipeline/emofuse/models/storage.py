@@ -48,7 +48,7 @@ def _fields(record: dict[str, Any], keys: dict[str, str], prefix: str = "") -> d
 def write(path: Path, estimator: Estimator, about: dict[str, Any]) -> None:
     """`about` has `synthetic`, and under `extractors` what made each one's features."""
     tensors = {"late.weights": estimator.late.weights, "late.biases": estimator.late.biases, "mix": estimator.mix}
-    tensors["rule"] = estimator.rule
+    tensors |= {f"rule.{row}": rule for row, rule in estimator.rules.items()}
     for name, probe in estimator.probes.items():
         tensors |= _written(probe, PROBE, f"probe.{name}.")
     for seed, network in enumerate(estimator.networks):
@@ -80,7 +80,8 @@ def read(path: Path) -> tuple[Estimator, dict[str, Any]]:
         shape["one_class"] = isinstance(task, tasks.Classification)
         config = ModelConfig(inputs=inputs, outputs=len(task.outputs), **shape)
         probes = {given.extractor: Probe(**_fields(tensors, PROBE, f"probe.{given.extractor}.")) for given in inputs}
-        late, mix, rule = LateFusion(tensors["late.weights"], tensors["late.biases"]), tensors["mix"], tensors["rule"]
+        late, mix = LateFusion(tensors["late.weights"], tensors["late.biases"]), tensors["mix"]
+        rules = {row: tensors[f"rule.{row}"] for row in ("fusion", "network", "late")}
     except (OSError, ValueError, KeyError, SafetensorError):
         raise UserError(f"{path} or its weights are missing or damaged. Copy the whole models folder again.") from None
     networks = [Network(config).eval() for _ in mix]
@@ -95,4 +96,4 @@ def read(path: Path) -> tuple[Estimator, dict[str, Any]]:
             raise UserError(
                 f"{path}'s weights don't fit today's {config.fusion} fusion. Put its file back, or train again."
             ) from None
-    return Estimator(config, task, probes, late, networks, mix, rule), description
+    return Estimator(config, task, probes, late, networks, mix, rules), description
