@@ -20,6 +20,7 @@ class Fusion(nn.Module, ABC):
     """
 
     per_pair = False  # get a sequence for each pair of modalities that attend to each other, as AVaTER's fusions do
+    learning_rate = 1.0  # of a network that holds it, as a multiple of training.learning_rate
     neutral = 0.0  # the value that leaves the other inputs as they are, around which the inputs start
 
     def __init__(self, widths: list[int]) -> None:

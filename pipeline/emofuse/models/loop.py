@@ -10,6 +10,7 @@ import torch
 
 from emofuse import hardware
 from emofuse.errors import UserError
+from emofuse.models import fusion
 from emofuse.models.batches import Clips, Units
 from emofuse.models.blend import LateFusion
 from emofuse.models.config import TrainingConfig
@@ -83,8 +84,9 @@ class Trainer:
         torch.manual_seed(int(self.random.integers(1 << 62)))
         self.network = Network(clips.config).to(self.device)
         self.average = deepcopy(self.network).eval().requires_grad_(False)
+        rate = settings.learning_rate * fusion.named(training.fusion).learning_rate
         self.optimiser = torch.optim.AdamW(
-            self.network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+            self.network.parameters(), rate, weight_decay=settings.weight_decay, fused=True
         )
         self.steps = 0
 

@@ -43,6 +43,8 @@ class Block(nn.Module):
 class MultimodalTransformer(Fusion):
     """Each modality attends to each other one, and then to itself. The last steps are concatenated."""
 
+    learning_rate = 0.2  # at the rate that suits the shallow fusions, a transformer stays at chance on a hard task
+
     def __init__(self, widths: list[int]) -> None:
         super().__init__(widths)
         width, others = widths[0], len(widths) - 1
