@@ -11,27 +11,25 @@ from emofuse.parallel import in_threads
 MASTERS = 40
 
 
-def to_720p(source: Path, target: Path) -> None:
+def to_720p(source: Path, target: Path, version: int = 0) -> None:
+    """Each version has a quality of its own, and so other pixels and samples."""
     with av.open(str(source)) as old, av.open(str(target), "w") as new:
-        options = {"preset": "veryfast", "crf": "23", "threads": "1"}
+        options = {"preset": "veryfast", "crf": f"{23 + version / 20}", "threads": "1"}
         picture = new.add_stream("libx264", old.streams.video[0].average_rate, options, width=1280, height=720)
-        sound = new.add_stream_from_template(old.streams.audio[0])
-        for packet in old.demux():
-            if packet.stream.type == "video":
-                for frame in packet.decode():
-                    frame.pict_type = av.video.frame.PictureType.NONE
-                    new.mux(picture.encode(frame.reformat(1280, 720)))
-            elif packet.size:
-                packet.stream = sound
-                new.mux(packet)
-        new.mux(picture.encode(None))
+        sound = new.add_stream("aac", old.streams.audio[0].rate, bit_rate=128_000 - 500 * version)
+        for frame in old.decode(video=0, audio=0):
+            if isinstance(frame, av.VideoFrame):
+                frame.pict_type = av.video.frame.PictureType.NONE
+                new.mux(picture.encode(frame.reformat(1280, 720)))
+            else:
+                new.mux(sound.encode(frame))
+        new.mux([*picture.encode(None), *sound.encode(None)])
 
 
-def join(sources: list[Path], target: Path, title: str = "") -> float:
+def join(sources: list[Path], target: Path) -> float:
     """Put clips of one format end to end, without decoding. Returns the length in seconds."""
     offset = Fraction(0)
     with av.open(str(target), "w") as new:
-        new.metadata["title"] = title
         streams = {}
         for source in sources:
             with av.open(str(source)) as old:
@@ -62,14 +60,16 @@ def masters(corpus: Path, folder: Path) -> list[dict[str, str]]:
 
 
 def distinct(rows: list[dict[str, str]], folder: Path, count: int) -> Path:
-    """Each clip gets a tag and each text a number of its own, so no two share a digest and nothing is reused."""
+    """Each clip is encoded anew and each text gets a number. A copy that decoded alike would be extracted only once."""
     folder.mkdir(exist_ok=True)
-    made = []
-    for number in range(count):
+
+    def make(number: int) -> dict[str, str]:
         row, name = rows[number % len(rows)], f"{number}.mp4"
         if not (folder / name).exists():
-            join([Path(row["video"])], folder / name, name)
-        made.append(row | {"id": f"{number:06}", "video": name, "text": f"{row['text']} {number}"})
+            to_720p(Path(row["video"]), folder / name, number // len(rows))
+        return row | {"id": f"{number:06}", "video": name, "text": f"{row['text']} {number}"}
+
+    made = list(in_threads(make, range(count)))
     write_manifest(folder, made)
     return folder
 

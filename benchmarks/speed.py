@@ -14,7 +14,6 @@ from common import new_project, run, set_params, show, write_manifest
 from emofuse.parallel import cores
 
 Rows = list[dict[str, str]]
-FUSIONS = ("concat", "sum", "average", "hadamard")
 
 
 def disk_bytes(*folders: Path) -> int:
@@ -61,13 +60,10 @@ def experiments(project: Path, base: float) -> None:
     show("  the rest of `dvc repro`", f"{run(project, 'dvc', 'repro').seconds:.0f} s")
     run(project, "git", "add", "--all")
     run(project, "git", "commit", "--message", "Reproduce")
-    each = [run(project, "dvc", "exp", "run", "-S", f"fusion={fusion}").seconds for fusion in FUSIONS[1:]]
-    show("  `dvc exp run -S fusion=hadamard`", f"{each[-1]:.1f} s = B / {base / each[-1]:.1f}")
-    together, apart = run(project, "emofuse", "ablate", "fusion").seconds, 4 * statistics.mean(each)
-    show(
-        "  `emofuse ablate fusion`, against four `dvc exp run`s",
-        f"{together:.0f} s / {apart:.0f} s = {together / apart:.2f}",
-    )
+    one = run(project, "dvc", "exp", "run", "-S", "fusion=hadamard").seconds
+    show("  `dvc exp run -S fusion=hadamard`", f"{one:.1f} s = B / {base / one:.1f}")
+    every = run(project, "emofuse", "ablate", "fusion").seconds
+    show("  `emofuse ablate fusion`, all eight", f"{every:.0f} s = B / {base / every:.1f}")
 
 
 def scale(work: Path, rows: Rows, arguments: argparse.Namespace) -> None:
