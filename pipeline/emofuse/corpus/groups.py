@@ -30,12 +30,18 @@ class Groups:
         new = type(self)(())
         new._parent, new.sizes = dict(self._parent), dict(self.sizes)
         for ids in sets:
-            names = sorted({new[id] for id in ids if id in new._parent})
-            if sum(new.sizes[name] for name in names) <= largest:
-                for name in names[1:]:
-                    new._parent[name] = names[0]
-                    new.sizes[names[0]] += new.sizes.pop(name)
+            new.join(ids, largest)
         return new
+
+    def join(self, ids: Iterable[str], largest: float = math.inf) -> bool:
+        """Make these ids' groups one, in place. Returns whether that changed anything."""
+        names = sorted({self[id] for id in ids if id in self._parent})
+        if len(names) < 2 or sum(self.sizes[name] for name in names) > largest:
+            return False
+        for name in names[1:]:
+            self._parent[name] = names[0]
+            self.sizes[names[0]] += self.sizes.pop(name)
+        return True
 
     def can_be_split(self) -> bool:
         clips = len(self._parent)

@@ -1,11 +1,13 @@
 """The part of `prepare` that finds re-encoded copies. Its keys are its own, so a change here decodes nothing again."""
 
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from emofuse.cache.inputs import Inputs
 from emofuse.cache.store import Arrays
@@ -28,6 +30,9 @@ class Decoded(NamedTuple):
     seconds: float
 
 
+Pair = tuple[Decoded, Decoded]
+
+
 def find(inputs: Inputs, clips: list[Decoded]) -> Sets:
     """The sets of ids whose sound, or picture, is one recording."""
     code = (
@@ -38,7 +43,8 @@ def find(inputs: Inputs, clips: list[Decoded]) -> Sets:
     key = fingerprint(version, [(clip.source.id, clip.source.digest, clip.content, clip.seconds) for clip in clips])
     if entry := inputs.store.get(GROUP, key):
         return list(entry[1])
-    groups = Groups(clip.source.id for clip in clips).joined(_matches(inputs, clips, version) if clips else [])
+    with threadpool_limits(1):  # clips are compared side by side
+        groups = Groups(clip.source.id for clip in clips).joined(_matches(inputs, clips, version) if clips else [])
     sets = sharing((clip.source.id, groups[clip.source.id]) for clip in clips)
     inputs.store.put(GROUP, key, {}, sets)
     return sets
@@ -53,17 +59,33 @@ def _matches(inputs: Inputs, clips: list[Decoded], version: str) -> Sets:
         (distinct[i], distinct[j]) for i, j in neighbours.pairs(np.stack(vectors), np.array(seconds), method.NEAR)
     ]
 
-    def match(pair: tuple[Decoded, Decoded]) -> bool:
+    def match(pair: Pair) -> bool:
         return method.match(
             *(inputs.load(clip.source).samples if is_sound else printed(clip)["greys"] for clip in pair)
         )
 
     # The spans of one file are compared by their times.
     pairs = [(one, other) for one, other in nominated if one.source.digest != other.source.digest]
-    matched = [list(pair) for pair, same in zip(pairs, in_threads(match, pairs), strict=True) if same]
+    matched = _enough_matches(pairs, match)
     # A clip that does not even match itself is a still picture.
     identical = [alike for alike in sharing((c, c.content) for c in clips) if is_sound or match((alike[0], alike[0]))]
     return [[clip.source.id for clip in alike] for alike in (*identical, *matched)]
+
+
+def _enough_matches(pairs: list[Pair], match: Callable[[Pair], bool]) -> list[list[Decoded]]:
+    """Compare only pairs that the other matches don't already join, so ten copies cost nine comparisons."""
+    matched: list[list[Decoded]] = []
+    known = Groups(clip.content for pair in pairs for clip in pair)
+    while pairs := [(one, other) for one, other in pairs if known[one.content] != known[other.content]]:
+        hoped, now, later = known.joined([]), list[Pair](), list[Pair]()
+        for pair in pairs:
+            (now if hoped.join([clip.content for clip in pair]) else later).append(pair)
+        for pair, same in zip(now, in_threads(match, now), strict=True):
+            if same:
+                matched.append(list(pair))
+                known.join([clip.content for clip in pair])
+        pairs = later
+    return matched
 
 
 def _method(inputs: Inputs) -> ModuleType:

@@ -39,7 +39,7 @@ def match(one: np.ndarray, other: np.ndarray) -> bool:
     size = max(len(one), len(other))
     x, y = (_spectrogram(np.pad(samples, (0, size - len(samples)))) for samples in (one, other))
     coherence = _coherence(x, y)
-    if coherence < LEAST_COHERENCE or min(_steadiness(x), _steadiness(y)) < STEADY:
+    if coherence < LEAST_COHERENCE or any(_steadiness(z) < STEADY for z in (x, y)):
         return coherence >= LEAST_COHERENCE
     return coherence >= STEADY_COHERENCE and abs(_audible_seconds(x) - _audible_seconds(y)) <= STEADY_SECONDS
 
