@@ -19,10 +19,11 @@ from sklearn.metrics import f1_score
 
 from common import read_csv, write_manifest
 from emofuse.corpus import index
+from emofuse.experiments.ablation import make_features
 from emofuse.prepare.frames import resize
 from emofuse.project import Project
-from emofuse.settings import MODALITIES, Settings
-from emofuse.stages import extract, ingest, prepare, report, split, train
+from emofuse.settings import Settings
+from emofuse.stages import prepare, report, train
 
 FOLDS = 5
 MODELS = ("fusion", "video", "audio")
@@ -81,12 +82,7 @@ def versions(corpus: Path, rows: list[Row], folder: Path) -> list[Row]:
 
 def run_stages(project: Project, settings: Settings) -> None:
     YAML().dump(settings.model_dump(mode="json"), project.params)
-    ingest.run(project, settings)
-    for modality in MODALITIES:
-        prepare.run(project, settings, modality)
-    split.run(project, settings)
-    for modality in MODALITIES:
-        extract.run(project, settings, modality)
+    make_features(project, settings)
     for stage in ("unimodal", "fusion"):
         train.run(project, settings, stage)
     report.run(project, settings)

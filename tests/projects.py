@@ -15,11 +15,12 @@ from emofuse.cache.store import Store
 from emofuse.corpus import splits
 from emofuse.corpus.clips import Clip
 from emofuse.evaluation.scores import Evaluation, Labels
+from emofuse.experiments.ablation import make_features
 from emofuse.files import read_json, write_json, write_rows
 from emofuse.project import Project
 from emofuse.settings import MODALITIES, Settings
 from emofuse.settings.corpus import SplitSettings
-from emofuse.stages import extract, ingest, prepare, report, split, train
+from emofuse.stages import report, train
 from emofuse.training.configs import stage_configs
 from emofuse.training.corpus import Corpus
 from emofuse.training.cross_validation import CrossValidation
@@ -46,12 +47,7 @@ class Workshop:
         return self
 
     def extract(self):
-        ingest.run(self.project, self.settings)
-        for modality in MODALITIES:
-            prepare.run(self.project, self.settings, modality)
-        split.run(self.project, self.settings)
-        for modality in MODALITIES:
-            extract.run(self.project, self.settings, modality)
+        make_features(self.project, self.settings)
 
     def everything(self):
         self.extract()

@@ -66,6 +66,16 @@ def modalities(project: Project, settings: Settings) -> list[Modality]:
     return [modality for modality in found if settings.names(modality)]
 
 
+def make_features(project: Project, settings: Settings) -> None:
+    """Run the stages up to `extract` in this process."""
+    ingest.run(project, settings)
+    for modality in MODALITIES:
+        prepare.run(project, settings, modality)
+    split.run(project, settings)
+    for modality in MODALITIES:
+        extract.run(project, settings, modality)
+
+
 @contextmanager
 def _features(project: Project, variants: list[Settings]) -> Iterator[Corpus]:
     """The features of every extractor that any of the variants names."""
@@ -84,12 +94,7 @@ def _features(project: Project, variants: list[Settings]) -> Iterator[Corpus]:
         yield corpus
         return
     with scratch(project) as aside:
-        ingest.run(aside, union)
-        for modality in MODALITIES:
-            prepare.run(aside, union, modality)
-        split.run(aside, union)
-        for modality in MODALITIES:
-            extract.run(aside, union, modality)
+        make_features(aside, union)
         yield Corpus(aside.features, union.task)
 
 
