@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from emofuse.corpus.splits import TEST
 from emofuse.evaluation.scores import Evaluation
 from emofuse.evaluation.statistics import Test
 from emofuse.experiments.variants import Variant
@@ -59,7 +60,7 @@ def choose_in_each_fold(ranked: list[Ranked]) -> tuple[Evaluation, list[str]] | 
     None unless all variants are cross-validated in the same folds.
     """
     labels = ranked[0].model.labels
-    folds = np.array([row.roles.find("s") for row in labels.all_rows])
+    folds = np.array([row.roles.find(TEST) for row in labels.all_rows])
     alike = all(
         _scored(one.model) == _scored(ranked[0].model) and one.model.labels.all_rows == labels.all_rows
         for one in ranked

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from emofuse.corpus import index
 from emofuse.corpus.clips import Row
+from emofuse.corpus.splits import TEST
 from emofuse.files import fingerprint
 from emofuse.settings import MODALITIES
 
@@ -17,7 +18,7 @@ def digests(rows: list[Row], index_folder: Path) -> dict[str, str]:
     parts: dict[str, object] = {
         "clips": [row.id for row in labelled],
         "labels": [row.label for row in labelled],
-        "folds": [row.roles.find("s") for row in labelled],
+        "folds": [row.roles.find(TEST) for row in labelled],
     }
     for modality in MODALITIES:
         sources = [source for source in index.read_sources(index_folder, modality) if source.id in ids]
