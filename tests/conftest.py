@@ -57,19 +57,16 @@ def corpora():
     return folder
 
 
+@pytest.fixture(scope="module")
+def browsers():
+    """Not for the session: while Playwright runs, its event loop keeps other tests from starting their own."""
+    from browsers import running
+
+    with running() as started:
+        yield started
+
+
 @pytest.fixture
-def browser_page():
-    import shutil
-
-    from playwright.sync_api import sync_playwright
-
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not program:
-        pytest.skip("needs Chromium on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
-        page, errors = browser.new_page(viewport={"width": 1280, "height": 800}), []
-        page.on("pageerror", errors.append)
+def browser_page(browsers, request):
+    with browsers.page(getattr(request, "param", "chromium")) as page:
         yield page
-        browser.close()
-    assert not errors
