@@ -70,11 +70,11 @@ def read(path: Path, choose: Choice, start: float | None, end: float | None) -> 
         frames = _decode_by_timestamp(media, timing, choose(times)) if timing and times else []
         facts = describe_opened(media, start, end, picture=True) if duration(media) else None
     if not frames:
-        times = [time for time, _, _ in _decode_all(path, *span)]
+        times = [time for time, _, _ in decode_span(path, *span)]
         if not times:
             raise UnusableError("no frames between start and end" if start else "no frames")
         numbers = choose(times)
-        frames = [as_displayed(*got[1:]) for number, got in enumerate(_decode_all(path, *span)) if number in numbers]
+        frames = [as_displayed(*got[1:]) for number, got in enumerate(decode_span(path, *span)) if number in numbers]
     return Sampled(
         frames, [times[number] for number in choose(times)], facts or describe(path, start, end, picture=True)
     )
@@ -83,7 +83,7 @@ def read(path: Path, choose: Choice, start: float | None, end: float | None) -> 
 def frame_times(path: Path) -> list[float]:
     """When each frame is shown, in seconds, as `start` and `end` count them."""
     timing = _read_timing(path, 0, math.inf)
-    times = timing.times if timing else [time for time, _, _ in _decode_all(path, 0, math.inf)]
+    times = timing.times if timing else [time for time, _, _ in decode_span(path, 0, math.inf)]
     return [round(time, 4) for time in times]
 
 
@@ -140,7 +140,7 @@ def _decode_by_timestamp(media: av.container.InputContainer, timing: Timing, num
     return [found[stamp] for stamp in wanted] if len(found) == len(wanted) else []
 
 
-def _decode_all(path: Path, start: float, end: float) -> Iterator[tuple[float, av.VideoFrame, av.VideoStream]]:
+def decode_span(path: Path, start: float, end: float) -> Iterator[tuple[float, av.VideoFrame, av.VideoStream]]:
     with open_media(path) as media:
         stream = picture_stream(media)
         seek(media, stream, origin(media) + start)
