@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from emofuse.errors import UserError, suggest
 
@@ -75,6 +74,7 @@ class Task(ABC):
 
     def temperature(self, logits: np.ndarray, targets: np.ndarray) -> float:
         """What held-out logits are best divided by."""
+        from scipy.optimize import minimize_scalar  # slow to import, and only training needs it
 
         def loss(log_value: float) -> float:
             return self.loss(logits.astype(float) / np.exp(log_value), targets) + TEMPERATURE_PENALTY * log_value**2
