@@ -116,6 +116,9 @@ def parser() -> argparse.ArgumentParser:
     command = verb("annotate", "label ranges of a folder's videos in a local page")
     command.add_argument("folder", metavar="FOLDER")
     command.add_argument("--classes", metavar="A,B", help="default: the manifest's labels, or anger,fear,joy,sadness")
+    command.add_argument(
+        "--annotator", metavar="NAME", help="keep this person's labels apart; the label is the majority's"
+    )
     command.add_argument("--port", type=int, default=8765, help="0 takes any free one")
 
     command = verb("cache", "show the store's size, or prune it")

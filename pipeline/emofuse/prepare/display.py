@@ -16,10 +16,10 @@ TILE = (128, 1024)  # pixels that pass through the HDR filter at a time
 _hdr_lock = threading.Lock()
 
 
-def as_displayed(frame: av.VideoFrame, stream: av.VideoStream) -> np.ndarray:
+def as_displayed(frame: av.VideoFrame, stream: av.VideoStream, longest_side: int = LONGEST_SIDE) -> np.ndarray:
     """RGB bytes."""
     width = frame.width * float(stream.sample_aspect_ratio or 1)
-    scale = min(LONGEST_SIDE / max(width, frame.height), 1)
+    scale = min(longest_side / max(width, frame.height), 1)
     width, height = max(round(width * scale), 1), max(round(frame.height * scale), 1)
     transfer = HDR_TRANSFERS.get(frame.color_trc)
     pixels = frame.to_ndarray(format="rgb48le" if transfer else "rgb24", width=width, height=height, threads=1)
