@@ -6,7 +6,7 @@ from safetensors.numpy import load_file
 
 import emofuse
 import media
-from emofuse.extractors.text import tuning
+from emofuse.extractors.text import tuner, tuning
 from emofuse.extractors.text.passages import PASSAGE_BYTES, turns
 
 FITTED = ["word2vec", "fasttext", "ngrams", "xlmr_tuned"]
@@ -76,12 +76,12 @@ def test_each_fold_has_its_own_fit_and_is_fitted_once(texts, rows, monkeypatch):
 def test_tuning_learns_and_resumes_exactly(texts, tmp_path, monkeypatch, capsys):
     texts.set({"tuning.epochs": 15}).extract()
     assert "dev weighted F1 1.000" in capsys.readouterr().out
-    whole, step = fitted_files(texts), tuning.Tuner._step
+    whole, step = fitted_files(texts), tuner.Tuner.step
     assert not any(
         "layer.0." in name for name in load_file(texts.project.features / "text/xlmr_tuned.fitted/encoder.safetensors")
     )
     monkeypatch.setenv("EMOFUSE_STORE", str(tmp_path / "empty store"))
-    monkeypatch.setattr(tuning, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(tuner, "CHECKPOINT_SECONDS", 0)
 
     def interrupted(self, batch, number, steps):
         if number == 5:
@@ -89,7 +89,7 @@ def test_tuning_learns_and_resumes_exactly(texts, tmp_path, monkeypatch, capsys)
         step(self, batch, number, steps)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(tuning.Tuner, "_step", interrupted)
+        patch.setattr(tuner.Tuner, "step", interrupted)
         texts.extract()
     texts.extract()
     assert "resuming after step 5" in capsys.readouterr().out

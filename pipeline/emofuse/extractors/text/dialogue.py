@@ -1,7 +1,6 @@
 """A passage of a dialogue as one sequence of tokens, and which of them each turn may see."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import torch
 
@@ -9,16 +8,14 @@ from emofuse.extractors.text.encoders import Tokeniser, padded
 from emofuse.extractors.text.passages import Turn
 
 PASSAGE_TOKENS = 512
-IGNORED = -100
+PADDING = -1  # in place of a turn's number
 
 
-@dataclass
-class Passage:
-    """`owners` gives the turn of each token, and `labels` the class of each turn."""
+class Passage(NamedTuple):
+    """`turns` has the number of each token's turn."""
 
-    ids: list[int]
-    owners: list[int]
-    labels: list[int]
+    ids: tuple[int, ...]
+    turns: tuple[int, ...]
 
 
 def visible(turn: Turn, tokeniser: Tokeniser, past_only: bool) -> Turn:
@@ -29,19 +26,22 @@ def visible(turn: Turn, tokeniser: Tokeniser, past_only: bool) -> Turn:
 def tokenise(tokeniser: Tokeniser, lines: tuple[str, ...]) -> Passage:
     pieces = [tokeniser.ids(line)[tokeniser.start_marks if turn else 0 :] for turn, line in enumerate(lines)]
     ids = [id for piece in pieces for id in piece]
-    owners = [turn for turn, piece in enumerate(pieces) for _ in piece]
+    turns = [turn for turn, piece in enumerate(pieces) for _ in piece]
     most = int(min(PASSAGE_TOKENS, tokeniser.positions))
-    return Passage(ids[:most], owners[:most], [IGNORED] * len(lines))
+    return Passage(tuple(ids[:most]), tuple(turns[:most]))
 
 
-def read(
-    model: Any, passages: list[Passage], tokeniser: Tokeniser, past_only: bool
+def not_later(turns: torch.Tensor) -> torch.Tensor:
+    """(..., queries, keys): whether the key's turn is the query's own or an earlier one."""
+    return turns[..., None, :] <= turns.clamp_min(0)[..., None]
+
+
+def model_inputs(
+    passages: list[Passage], length: int, tokeniser: Tokeniser, past_only: bool, device: str
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """The last layer, and each position's turn (-1 for padding)."""
-    length = max(len(passage.ids) for passage in passages)
-    owners = padded([passage.owners for passage in passages], length, -1).to(model.device)
-    mask = (owners >= 0)[:, None, None, :] if tokeniser.pads else (owners >= 0).long()
+    """Token ids and an attention mask, padded to `length`."""
+    turns = padded([list(passage.turns) for passage in passages], length, PADDING).to(device)
+    mask = (turns != PADDING)[:, None, None, :] if tokeniser.pads else (turns != PADDING).long()
     if past_only and tokeniser.pads:
-        mask = mask & (owners[:, None, None, :] <= owners.clamp_min(0)[:, None, :, None])
-    ids = padded([passage.ids for passage in passages], length, tokeniser.pad).to(model.device)
-    return model(input_ids=ids, attention_mask=mask).last_hidden_state.float(), owners
+        mask = mask & not_later(turns)[:, None]
+    return padded([list(passage.ids) for passage in passages], length, tokeniser.pad).to(device), mask
