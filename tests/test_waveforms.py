@@ -1,4 +1,5 @@
 import av
+import noisereduce
 import numpy as np
 import pytest
 from scipy.signal import correlate
@@ -6,6 +7,7 @@ from scipy.signal import correlate
 import media
 from emofuse.errors import AbsentError, UnusableError
 from emofuse.prepare import waveforms
+from emofuse.prepare.gating import gate
 from emofuse.prepare.media import describe
 from emofuse.prepare.sound import Track
 from emofuse.settings.preparation import WaveformSettings
@@ -80,6 +82,15 @@ def test_stronger_gating_leaves_less_noise(tmp_path):
     path = media.wav(tmp_path / "a.wav", sound)
     none, half, full = (prepare(path, gating=strength).samples[2000:12000].std() for strength in (0, 0.5, 1))
     assert none > half > full
+
+
+@pytest.mark.parametrize("samples", [300, 16_000, 50_001])
+@pytest.mark.parametrize("strength", [0.5, 1])
+def test_gating_is_that_of_noisereduce(samples, strength):
+    noise = np.random.default_rng(0).normal(0, 0.02, samples)
+    sound = (np.pad(media.voice(0.5), (100, 50_000))[:samples] + noise).astype(np.float32)
+    theirs = noisereduce.reduce_noise(sound, 16_000, prop_decrease=strength, padding=4096, chunk_size=None)
+    np.testing.assert_allclose(gate(sound, strength), theirs, atol=1e-5 * np.abs(sound).max())
 
 
 def test_digital_silence_inside_a_clip_stays_finite(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 from emofuse.errors import AbsentError, UnusableError
 from emofuse.limits import LONG_CLIP_SECONDS
 from emofuse.prepare import activity
+from emofuse.prepare.gating import gate
 from emofuse.prepare.media import describe
 from emofuse.prepare.prepared import Prepared
 from emofuse.prepare.sound import RATE as RATE
@@ -65,7 +66,7 @@ def prepare(path: Path, settings: WaveformSettings, start: float | None, end: fl
     sound = _standardise(_trim_quiet(sound) if whole else sound)
     unheard, voice = round(max(seconds - settings.seconds, 0), 3), activity.has_voice(sound)
     if settings.gating:
-        sound = _standardise(_gate(sound, settings.gating))
+        sound = _standardise(gate(sound, settings.gating))
 
     problems = []
     if unheard and whole:
@@ -104,12 +105,3 @@ def _trim_quiet(sound: np.ndarray) -> np.ndarray:
 
 def _standardise(sound: np.ndarray) -> np.ndarray:
     return np.asarray((sound - sound.mean()) / sound.std(), np.float32)
-
-
-def _gate(sound: np.ndarray, strength: float) -> np.ndarray:
-    import noisereduce
-
-    # The noise floor is a moving average over 2 s, so the padding keeps the edges' floor above zero.
-    # With no chunks, a long clip needs no temporary file.
-    gated = noisereduce.reduce_noise(sound, RATE, prop_decrease=strength, padding=4096, chunk_size=None)
-    return np.asarray(np.nan_to_num(gated), np.float32)
