@@ -28,7 +28,8 @@ def prepare(path: Path, settings: FrameSettings, start: float | None, end: float
         if settings.detector == "libfacedetection":
             bright = upright.brighten(frames)
             found = speaker.follow(path, bright, sampled.times, start, end)
-            crops, seen = upright.crop(bright, found.faces, settings.zoom) if found.seen else [], found.seen
+            seen = found.seen
+            crops = upright.crop(bright, found.faces, settings.zoom, settings.size) if seen else []
             if found.together > 1:
                 counts["several_faces"] = 1
                 problems.append(f"several faces ({found.together}); the one that seems to speak is used")
@@ -62,7 +63,9 @@ def resize(image: np.ndarray, side: int) -> np.ndarray:
 
 def _fill_blanks(frames: list[np.ndarray]) -> list[np.ndarray]:
     """A black frame is not a face: put the nearest real one in its place."""
-    shown = [number for number, frame in enumerate(frames) if frame.std() >= upright.BLANK] or range(len(frames))
+    shown = [number for number, frame in enumerate(frames) if frame[::4, ::4].std() >= upright.BLANK] or range(
+        len(frames)
+    )
     return [frames[min(shown, key=lambda other: abs(other - number))] for number in range(len(frames))]
 
 

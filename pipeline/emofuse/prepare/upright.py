@@ -41,7 +41,7 @@ class Face(NamedTuple):
 
 def brighten(frames: list[np.ndarray], white: float = WHITE) -> list[np.ndarray]:
     """Turn a dim clip up, by one gain for all its frames."""
-    values = (frame[::8, ::8].max(2) for frame in frames)
+    values = (np.maximum.reduce(cv2.split(frame[::8, ::8])) for frame in frames)
     highlights = max(float(np.percentile(np.append(value[value > BLACK], BLACK), 99)) for value in values)
     gain = white / max(highlights, white / MOST_GAIN)
     return [cv2.convertScaleAbs(frame, alpha=gain) for frame in frames] if gain > 1 else frames
@@ -99,8 +99,11 @@ def _measure(frame: np.ndarray, guess: Face) -> tuple[float, Face]:
     return seen.confidence, Face(x, y, _side(seen) / scale, guess.angle)
 
 
-def crop(frames: list[np.ndarray], faces: list[Face], zoom: float) -> list[np.ndarray]:
-    """Cut the faces out at one size and tilt while they hold still, since a detector jitters more than they do."""
+def crop(frames: list[np.ndarray], faces: list[Face], zoom: float, most: int) -> list[np.ndarray]:
+    """Cut the faces out, at `most` pixels a side or fewer.
+
+    While they hold still, all get one size and tilt, since a detector jitters more than they do.
+    """
     usual = Face(*np.median(faces, 0))
     crops = []
     for frame, face in zip(frames, faces, strict=True):
@@ -108,7 +111,7 @@ def crop(frames: list[np.ndarray], faces: list[Face], zoom: float) -> list[np.nd
         angle = usual.angle if abs(face.angle - usual.angle) < STEADY else face.angle
         side = max(round(whole / zoom), 1)
         x, y = _rotation(angle) @ (0, CHIN_BIAS * (whole - side)) + (face.x, face.y)
-        crops.append(patch(frame, Face(x, y, side, angle), side))
+        crops.append(patch(frame, Face(x, y, side, angle), min(side, most)))
     return brighten(crops, SHADOW)
 
 
