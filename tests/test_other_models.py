@@ -163,8 +163,8 @@ def test_a_whisper_classifier_gives_its_encoders_last_state(tmp_path):
     processor, clip = transformers.WhisperFeatureExtractor(chunk_length=1), sound(1)
     stock = saved(tmp_path, transformers.WhisperForAudioClassification, processor, **sizes, max_source_positions=50)
     frames = stock.encoder(**processor(0.1 * clip.samples, sampling_rate=16000, return_tensors="pt"))[0][0].numpy()
-    (row,) = run(build(another("whisper", tmp_path)), clip)[0]
-    np.testing.assert_allclose(row, np.hstack([frames.mean(0), frames.std(0)]), atol=3e-3)
+    (row,) = run(build(another("whisper", tmp_path, layers=[2])), clip)[0]
+    np.testing.assert_allclose(row[-64:], np.hstack([frames.mean(0), frames.std(0)]), atol=3e-3)
 
 
 def test_a_model_that_would_be_read_wrongly_is_refused(tmp_path, monkeypatch):

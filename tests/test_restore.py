@@ -12,7 +12,7 @@ import media
 from emofuse import hardware
 from emofuse.errors import UserError
 from emofuse.extractors import int8, proof, records
-from emofuse.extractors.audio import whisper
+from emofuse.extractors.audio import whisper_frames
 from emofuse.files import file_digest
 from emofuse.inference.restore import precomputed_features, restore
 from emofuse.prepare import transcripts, waveforms
@@ -47,9 +47,9 @@ def test_changed_code_that_gives_the_same_features_is_accepted_in_silence(traine
 
 
 def test_changed_code_that_gives_other_features_is_refused(trained, monkeypatch):
-    pool, unpack = whisper.mean_and_spread, waveforms.unpack
+    pool, unpack = whisper_frames.pooled, waveforms.unpack
     for module, name, edited in (
-        (whisper, "mean_and_spread", lambda frames, clip: pool(frames**2, clip)),
+        (whisper_frames, "pooled", lambda frames, *rest: pool(frames**2, *rest)),
         (waveforms, "unpack", lambda prepared: replace(clip := unpack(prepared), samples=np.sign(clip.samples))),
     ):
         with monkeypatch.context() as patch, pytest.raises(UserError, match="whisper no longer gives the features"):

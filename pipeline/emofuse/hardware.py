@@ -1,5 +1,6 @@
 """Which device and precision a model runs in."""
 
+import runpy
 import sys
 import threading
 import warnings
@@ -7,6 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 from emofuse.errors import UserError
 from emofuse.progress import warn
@@ -25,6 +29,8 @@ class Runtime:
 @cache
 def device() -> str:
     """CUDA, if there is a GPU that this build of torch can compute on."""
+    if not _torch_has_gpu_support():
+        return "cpu"
     import torch
 
     with warnings.catch_warnings(action="ignore"):  # torch's own account of an unfit GPU takes a dozen lines
@@ -40,6 +46,19 @@ def device() -> str:
     return "cuda"
 
 
+def _torch_has_gpu_support() -> bool:
+    """Read from `torch.version` by itself, which spares importing torch."""
+    package = find_spec("torch")
+    build = runpy.run_path(str(Path(package.origin).with_name("version.py"))) if package and package.origin else {}
+    return bool(build.get("cuda") or build.get("hip"))
+
+
+def cpu_features() -> Any:
+    import numpy as np
+
+    return np.show_config("dicts")["SIMD Extensions"]
+
+
 def describe(device: str) -> str:
     """What decides which kernels torch runs, and so how it rounds."""
     import torch
@@ -50,17 +69,21 @@ def describe(device: str) -> str:
     return " ".join([torch.backends.cpu.get_cpu_capability(), *flags])
 
 
-def detect(wanted: Precision) -> Runtime:
-    """CUDA when present. `auto` is the fastest precision that the hardware computes natively."""
-    import torch
-
+def detect(wanted: Precision, has_graph: bool = False) -> Runtime:
+    """CUDA when present. `auto` is the fastest precision here, which on a CPU is int8 for a model that `has_graph`."""
     if device() == "cuda":
+        import torch
+
         if wanted == "int8":
             raise UserError("precision: int8 runs on the CPU only. Choose auto, or set CUDA_VISIBLE_DEVICES=''.")
         native = "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
         return Runtime("cuda", native if wanted == "auto" else wanted)
     if wanted != "auto":
         return Runtime("cpu", wanted)
+    if has_graph:
+        return Runtime("cpu", "int8")
+    import torch
+
     in_use = torch.backends.cpu.get_cpu_capability()  # honours ATEN_CPU_CAPABILITY
     if in_use == "AVX512" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return Runtime("cpu", "bfloat16")
@@ -84,6 +107,16 @@ def runtime_for(precisions: tuple[str, ...], available: Callable[[], Runtime]) -
         return Runtime("cpu", "float32")
     runtime = available()
     return runtime if runtime.precision in precisions else Runtime(runtime.device, "float32")
+
+
+def onnx_session(model: str | bytes, options: Any = None) -> Any:
+    """A model in ONNX Runtime, kept to the calling thread as in `one_thread`."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = options or onnxruntime.SessionOptions()
+    options.inter_op_num_threads = options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 @contextmanager

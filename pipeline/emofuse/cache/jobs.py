@@ -75,7 +75,7 @@ class Job:
 
     def _extractor(self, verify: bool) -> Extractor:
         """A process loads a model once. `Parts` holds the weights' revision, so a replaced model is loaded anew."""
-        if code_version(self.parts.spec.module) != self.code:
+        if code_version(*self.parts.spec.modules) != self.code:
             raise UserError(
                 "A worker runs other emofuse code than this project. Start it "
                 "with the project's pipeline/ on PYTHONPATH."

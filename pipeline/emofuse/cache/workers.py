@@ -40,11 +40,11 @@ class Workers:
             raise UserError("A Dask worker can't import emofuse. Start it with the project's pipeline/ on PYTHONPATH.")
         return client
 
-    def runtime(self, wanted: Precision) -> hardware.Runtime:
+    def runtime(self, wanted: Precision, has_graph: bool = False) -> hardware.Runtime:
         """The device and precision of the machines that will do the work."""
         if not self.address:
-            return hardware.detect(wanted)
-        runtime: hardware.Runtime = self._client.submit(hardware.detect, wanted, pure=False).result()
+            return hardware.detect(wanted, has_graph)
+        runtime: hardware.Runtime = self._client.submit(hardware.detect, wanted, has_graph, pure=False).result()
         return runtime
 
     def map(

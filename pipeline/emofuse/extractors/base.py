@@ -108,16 +108,20 @@ class Extractor(ABC):
                 waiting = waiting[size:]
 
 
-def implementation(spec: Spec) -> type[Extractor]:
+def implementation(spec: Spec, precision: str = "float32") -> type[Extractor]:
+    module, code = (
+        (spec.modules[1], spec.graph.code) if spec.graph and precision == "int8" else (spec.module, spec.code)
+    )
     try:
-        found: type[Extractor] = getattr(import_module(f"emofuse.{spec.module}"), spec.code.partition(":")[2])
+        found: type[Extractor] = getattr(import_module(f"emofuse.{module}"), code.partition(":")[2])
     except ModuleNotFoundError as error:
         raise UserError(f"The extractor {spec.name} imports {error.name}, which is not installed.") from None
     return found
 
 
 def construct(parts: Parts) -> Extractor:
-    kind = implementation(parts.spec)  # imported first, since `one_thread` acts only on a torch that is loaded
+    # Imported first, since `one_thread` acts only on a torch that is loaded.
+    kind = implementation(parts.spec, parts.runtime.precision)
     with one_thread():
         extractor = kind(parts)
         extractor.warm_up()

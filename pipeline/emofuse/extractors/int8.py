@@ -1,12 +1,13 @@
-"""Linear layers in 8-bit integers, for CPUs without bfloat16."""
+"""Linear layers in 8-bit integers, for torch models on CPUs without bfloat16."""
 
 from collections.abc import Callable
 
 import torch
 from torch import nn
 
-# AVX2 adds pairs of byte products in 16 bits, which 7-bit weights can't overflow.
-WEIGHT_STEPS, INPUT_STEPS, INPUT_ZERO = 63, 127, 128
+from emofuse.extractors.quantisation import quantise_weights
+
+INPUT_STEPS, INPUT_ZERO = 127, 128
 
 
 def has_kernels() -> bool:
@@ -17,21 +18,15 @@ class Int8Linear(nn.Module):
     """oneDNN's integer product, with a scale for each token.
 
     PyTorch's dynamic quantisation shares one scale across the batch, so a clip would depend on its batch mates.
-    A few channels of a transformer run far above the rest and would use up the steps. So each channel is
-    centred, and its range is shared with its weights as in SmoothQuant, both measured on `sample`.
     """
 
     def __init__(self, linear: nn.Linear, sample: torch.Tensor) -> None:
         super().__init__()
-        weight, centre = linear.weight.detach(), sample.mean(0)
-        ranges = (sample - centre).abs().amax(0)
-        balance = ((ranges + ranges.mean()) / weight.abs().amax(0).clamp_min(1e-6)).sqrt().clamp_min(1e-6)
-        self.gain, self.shift = 1 / balance, -centre / balance
-        self.offset = weight @ centre + (0 if linear.bias is None else linear.bias.detach())
-        weight = weight * balance
-        self.scales = weight.abs().amax(1).clamp_min(1e-12) / WEIGHT_STEPS
-        self.zeros = torch.zeros(len(weight), dtype=torch.long)
-        self.weight = (weight / self.scales[:, None]).round().to(torch.int8)  # T5 looks at its type
+        bias = 0 if linear.bias is None else linear.bias.detach().numpy()
+        layer = quantise_weights(linear.weight.detach().numpy(), bias, sample.numpy())
+        # T5 looks at the type of `weight`.
+        self.gain, self.shift, self.weight, self.scales, self.offset = map(torch.from_numpy, layer)
+        self.zeros = torch.zeros(len(self.weight), dtype=torch.long)
         self.packed = torch.ops.onednn.qlinear_prepack(self.weight, None) if has_kernels() else None
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:

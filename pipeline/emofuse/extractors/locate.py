@@ -68,6 +68,6 @@ def identity(spec: Spec, found: weights.Weights) -> dict[str, Any]:
     return {
         "options": options | ({"columns": spec.columns} if spec.file else {}),
         "weights": found.revision,
-        "code": code_version(spec.module),
-        "libraries": library_versions(*spec.libraries),
+        "code": code_version(*spec.modules),
+        "libraries": library_versions(*spec.libraries, *(["onnxruntime"] if spec.graph else [])),
     }

@@ -11,11 +11,11 @@ import numpy as np
 from emofuse import hardware
 from emofuse.corpus.clips import Source
 from emofuse.extractors.base import Extractor
+from emofuse.extractors.locate import NO_WEIGHTS, identity
 from emofuse.extractors.samples import TEXT, sample
 from emofuse.extractors.text.passages import turns
 from emofuse.files import fingerprint
 from emofuse.prepare.preparation import Preparation
-from emofuse.provenance import library_versions
 from emofuse.settings.section import Context
 
 MEDIA = Path(__file__).with_name("sample.mkv")  # a drawn face and a hummed tone; saved models need it unchanged
@@ -59,5 +59,7 @@ def agree(stored: dict[str, Any], now: dict[str, Any]) -> bool:
 def _platform(extractor: Extractor, preparation: Preparation) -> str:
     if extractor.runtime.precision == "float32":
         return ""
-    libraries = library_versions(*extractor.spec.libraries), preparation.identity["libraries"]
-    return fingerprint(hardware.describe(extractor.runtime.device), libraries)
+    spec, runtime = extractor.spec, extractor.runtime
+    libraries = identity(spec, NO_WEIGHTS)["libraries"], preparation.identity["libraries"]
+    by_graph = spec.graph and runtime.precision == "int8"
+    return fingerprint(hardware.cpu_features() if by_graph else hardware.describe(runtime.device), libraries)

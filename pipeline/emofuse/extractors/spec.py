@@ -1,13 +1,27 @@
 """An extractor's description, which can be read without importing its libraries."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from emofuse.settings import Modality
 
 Origin = Literal["none", "hub", "deepface", "tfhub", "glove", "file"]
 Encoder = Literal["linear", "ann", "image", "words"]
 CLIP_FILES = (".npy", ".csv")  # in a folder of features, beside which OpenFace leaves an image for every frame
+
+
+class GraphModel(NamedTuple):
+    code: str  # module:class, under extractors.graphs
+    exact_blocks: int  # these decide which positions become attention sinks, and int8's noise can tip that choice
+
+
+# By an extractor's code and model. Each was measured to keep a cosine of 0.99 to float32 on real clips.
+GRAPHS = {
+    ("encoders:PatchGrid", "facebook/dinov2-small"): GraphModel("dinov2:Dinov2", 1),
+    ("whisper:Whisper", "openai/whisper-base"): GraphModel("whisper:Whisper", 2),
+    ("encoders:Encoder", "FacebookAI/xlm-roberta-base"): GraphModel("roberta:Roberta", 4),
+    ("encoders:Encoder", "FacebookAI/roberta-base"): GraphModel("roberta:Roberta", 4),
+}
 
 
 @dataclass(frozen=True)
@@ -34,3 +48,13 @@ class Spec:
     @property
     def module(self) -> str:
         return "cache.precomputed" if self.file else f"extractors.{self.modality}.{self.code.partition(':')[0]}"
+
+    @property
+    def graph(self) -> GraphModel | None:
+        """What runs this extractor in int8, where that is ONNX Runtime and not torch."""
+        return None if self.version_1 else GRAPHS.get((self.code, self.model))
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """Its own, and then its graph's."""
+        return (self.module, f"extractors.graphs.{self.graph.code.partition(':')[0]}") if self.graph else (self.module,)

@@ -110,10 +110,12 @@ def _whisper(extractor: Any, stock: Any, parts: Parts) -> Pairs:
     mels = processor(0.1 * sound, sampling_rate=RATE, max_length=RATE, return_tensors="pt").input_features
     encoder.config.max_source_positions = positions = mels.shape[2] // 2
     encoder.embed_positions = torch.nn.Embedding.from_pretrained(encoder.embed_positions.weight[:positions])
-    theirs = _layers(stock, parts.spec, {"input_features": mels})
-    # Our layer 0 is taken before the positions are added.
-    pairs = zip(extractor.layers, theirs, strict=True)
-    theirs = [state if layer else state - encoder.embed_positions.weight for layer, state in pairs]
+    activations: list[torch.Tensor] = []
+    for layer in encoder.layers:
+        layer.fc2.register_forward_pre_hook(lambda _, inputs: activations.append(inputs[0]))
+    states = encoder(mels, output_hidden_states=True).hidden_states
+    activations.insert(0, states[0] - encoder.embed_positions.weight)  # layer 0 is taken before positions are added
+    theirs = [*(activations[layer] for layer in extractor.layers), states[max(extractor.layers)]]
     return [(extractor.frames([Waveform(sound, RATE)]), torch.cat(theirs, 2))]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from emofuse.hardware import onnx_session
 from emofuse.prepare.sound import RATE, levels
 
 MODEL = "silero_vad/data/silero_vad_16k_sequence.onnx"
@@ -21,13 +22,7 @@ SHORTEST, MARGIN = 0.15, 0.1  # seconds: less speech than this is a click; a tur
 
 @cache
 def _session() -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.inter_op_num_threads = options.intra_op_num_threads = 1
-    path = metadata.distribution("silero-vad").locate_file(MODEL)
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    return onnx_session(str(metadata.distribution("silero-vad").locate_file(MODEL)))
 
 
 @cache

@@ -74,7 +74,9 @@ def _extract(
 ) -> tuple[list[str], list[Problem]]:
     """Returns the file for each fold, or a single one that serves all, and the problems met."""
     folder, inputs = project.features / spec.modality, inputs_of(project, settings, spec.modality)
-    parts = gather(spec, project.root, inputs.store.digest, lambda: workers.runtime(settings.precision))
+    parts = gather(
+        spec, project.root, inputs.store.digest, lambda: workers.runtime(settings.precision, bool(spec.graph))
+    )
     extractor = identity(spec, Weights(parts.weights, parts.revision)) | {"precision": parts.runtime.precision}
 
     def write(parts: Parts, items: list[Item | None], path: Path, fitted: object = None) -> list[Problem]:

@@ -1,6 +1,6 @@
 """Whisper's encoder on a clip's real length, not on the 30 s that the stock model pads to."""
 
-import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -8,51 +8,54 @@ from torch.nn import functional
 from transformers import WhisperFeatureExtractor
 
 from emofuse.errors import UserError
-from emofuse.extractors.audio.pooling import at_speech_level, mean_and_spread
-from emofuse.extractors.audio.windows import equal_windows
+from emofuse.extractors.audio import whisper_frames
 from emofuse.extractors.base import Parts
 from emofuse.extractors.pretrained import TorchExtractor, compact, load
 from emofuse.files import read_json
 from emofuse.prepare.waveforms import RATE, Waveform
 
-FRAME = 320  # samples per encoder position
-STEP = 5 * FRAME  # lengths are rounded up to this, so that clips of about one length share a batch
-
 
 class Whisper(TorchExtractor):
-    """A row a second: the mean and spread of each chosen layer. Layer 0 is the convolutions' output."""
+    """A row a second: each chosen layer's mean MLP activations, then the mean and spread of the highest's output.
+
+    Layer 0 is the convolutions' output. Models of format 1 read the mean and spread of each chosen layer's output.
+    """
 
     def __init__(self, parts: Parts) -> None:
-        model = load(parts, decoder_layers=0)
-        if model.config.model_type != "whisper":
-            raise UserError(f"{parts.spec.model} is not a Whisper model. Try `like: wav2vec2`.")
-        super().__init__(parts, model)
+        spec, depth = parts.spec, read_json(parts.weights / "config.json").get("encoder_layers", 1)
+        self.layers = spec.layers or ((depth,) if spec.version_1 else whisper_frames.default_layers(depth))
+        super().__init__(parts, load(replace(parts, spec=replace(spec, layers=self.layers)), decoder_layers=0))
+        if self.model.config.model_type != "whisper":
+            raise UserError(f"{spec.model} is not a Whisper model. Try `like: wav2vec2`.")
         self.mels = WhisperFeatureExtractor.from_pretrained(parts.weights)
-        self.layers = parts.spec.layers or (len(self.model.layers),)
-        whole = len(self.model.layers) == read_json(parts.weights / "config.json")["encoder_layers"]
-        self.final_norm = whole and not parts.spec.version_1
+        self.final_norm = max(self.layers) == depth
 
     def windows(self, clip: Waveform) -> list[Waveform]:
-        return equal_windows(clip, self.model.config.max_source_positions * FRAME // STEP * STEP)
+        return whisper_frames.windows(clip, self.model.config.max_source_positions)
 
     def shape(self, clip: Waveform) -> int:
-        return math.ceil(len(clip.samples) / STEP) * STEP
+        return whisper_frames.padded_length(clip)
 
     def frames(self, batch: list[Waveform]) -> torch.Tensor:
-        """(clips, frames, width), with the chosen layers side by side."""
-        sounds = [at_speech_level(clip, self.shape(clip)) for clip in batch]
+        """(clips, frames, width), with all that is pooled side by side."""
+        sounds = [whisper_frames.padded(clip) for clip in batch]
         mels = self.mels(sounds, sampling_rate=RATE, padding="longest", return_tensors="pt").input_features
-        states = [functional.gelu(self.model.conv2(functional.gelu(self.model.conv1(self.tensor(mels))))).mT]
-        state = states[0] + self.model.embed_positions.weight[: states[0].shape[1]]
-        for layer in self.model.layers:
-            state = layer(state, None)
-            states.append(state)
-        if self.final_norm:
-            states[-1] = self.model.layer_norm(state)
-        return torch.cat([states[layer] for layer in self.layers], 2).float()
+        heard = functional.gelu(self.model.conv2(functional.gelu(self.model.conv1(self.tensor(mels))))).mT
+        state, kept = heard + self.model.embed_positions.weight[: heard.shape[1]], {0: heard}
+        for number, layer in enumerate(self.model.layers[: max(self.layers)], 1):
+            state = state + layer.self_attn(layer.self_attn_layer_norm(state))[0]
+            activations = layer.activation_fn(layer.fc1(layer.final_layer_norm(state)))
+            state = state + layer.fc2(activations)
+            if number in self.layers:
+                kept[number] = state if self.spec.version_1 else activations
+        chosen = [kept[layer] for layer in self.layers]
+        if not self.spec.version_1:
+            chosen.append(self.model.layer_norm(state) if self.final_norm else state)
+        return torch.cat(chosen, 2).float()
 
     @torch.inference_mode()
     def encode(self, batch: list[Waveform]) -> list[np.ndarray]:
         frames = self.frames(batch).cpu().numpy()
-        real = [rows[: math.ceil(len(clip.samples) / FRAME)] for rows, clip in zip(frames, batch, strict=True)]
-        return [compact(torch.from_numpy(mean_and_spread(*pair))) for pair in zip(real, batch, strict=True)]
+        with_spread = frames.shape[2] if self.spec.version_1 else self.model.config.d_model
+        rows = (whisper_frames.pooled(*pair, with_spread) for pair in zip(frames, batch, strict=True))
+        return [compact(torch.from_numpy(each)) for each in rows]

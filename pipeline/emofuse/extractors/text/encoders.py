@@ -1,7 +1,6 @@
 """Text encoders from transformers, giving a row per token."""
 
 import math
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,10 @@ from transformers import AutoTokenizer
 from emofuse.errors import UserError
 from emofuse.extractors.base import Parts
 from emofuse.extractors.pretrained import BERTS, TorchExtractor, compact, load
+from emofuse.extractors.text.tokens import Tokens
 from emofuse.hardware import Runtime
 from emofuse.prepare.transcripts import Transcript
 
-MOST_TOKENS = 256
 STEP = 4  # lengths are rounded up to this
 BATCH_TOKENS = {"cpu": 256, "cuda": 16384}
 
@@ -26,8 +25,8 @@ def takes_any_mask(model: Any) -> bool:
     return config.model_type in BERTS and config._attn_implementation == "sdpa" and not getattr(config, "is_decoder", 0)
 
 
-class Tokeniser:
-    """The model's own tokenizer, safe to call from several threads."""
+class Tokeniser(Tokens):
+    """The model's own tokenizer, as transformers sets it up."""
 
     def __init__(self, parts: Parts, model: Any) -> None:
         wrapper = AutoTokenizer.from_pretrained(parts.weights)
@@ -37,35 +36,18 @@ class Tokeniser:
             raise UserError(
                 f"{parts.spec.model} has no fast tokenizer (a tokenizer.json), which {parts.spec.name} needs."
             )
-        self.backend = wrapper.backend_tokenizer
-        self.backend.no_truncation()
-        self.backend.no_padding()
-        self.backend.encode_special_tokens = True  # a typed "</s>" is text
         self.pad: int = wrapper.pad_token_id or 0
         self.pads = takes_any_mask(model) or parts.spec.version_1
-        marks = self.backend.encode("a").special_tokens_mask
-        self.start_marks, self.end_marks = marks.index(0), marks[::-1].index(0)
         positions = getattr(model.config, "max_position_embeddings", 0)
         # RoBERTa numbers its positions from after the padding's id. Rounding down leaves room for padding.
         reserved = (getattr(getattr(model, "embeddings", None), "padding_idx", None) or -1) + 1
-        self.positions = (positions - reserved) // STEP * STEP if positions > 0 else math.inf
-        self.most = int(min(MOST_TOKENS, self.positions))
-        self.whole = lru_cache(4096)(self._whole)
-
-    def _whole(self, text: str) -> list[int]:
-        return list(self.backend.encode(text).ids)
-
-    def ids(self, text: str) -> list[int]:
-        """With the start and end marks, cut to `most`."""
-        ids = self.whole(text)
-        return ids if len(ids) <= self.most else ids[: self.most - self.end_marks] + ids[len(ids) - self.end_marks :]
+        super().__init__(
+            wrapper.backend_tokenizer, (positions - reserved) // STEP * STEP if positions > 0 else math.inf
+        )
 
     def length(self, text: str) -> int:
         """What a text is padded to."""
         return math.ceil(len(self.ids(text)) / STEP) * STEP if self.pads else len(self.ids(text))
-
-    def problem(self, text: str) -> str | None:
-        return f"cut to its first {self.most} tokens" if len(self.whole(text)) > self.most else None
 
 
 def padded(sequences: list[list[int]], length: int, filler: int) -> torch.Tensor:

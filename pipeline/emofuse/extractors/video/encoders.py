@@ -13,6 +13,7 @@ from transformers import AutoImageProcessor
 from emofuse.errors import UserError
 from emofuse.extractors.base import Parts
 from emofuse.extractors.pretrained import TorchExtractor, compact, encoder_of, load_whole
+from emofuse.extractors.video.grid import cell_weights
 from emofuse.files import read_json
 from emofuse.prepare.frames import resize
 
@@ -99,10 +100,7 @@ def _pool(state: torch.Tensor, first: bool) -> torch.Tensor:
 
 
 class PatchGrid(ImageEncoder):
-    """Middle layers' patches, averaged on a grid, so that brows, eyes and mouth each keep features of their own.
-
-    The grid is folded down the middle, because expressions are nearly symmetric and lighting is not.
-    """
+    """Middle layers' patches, averaged on a grid."""
 
     def embed(self, inputs: dict[str, Any]) -> torch.Tensor:
         states, grid = self.states(**inputs), self.spec.grid or 1
@@ -111,6 +109,5 @@ class PatchGrid(ImageEncoder):
         # Class and register tokens come first. A model such as Swin merges patches as it goes.
         across = min(self.side // self.model.config.patch_size, math.isqrt(states[0].shape[1]))
         patches = torch.stack([functional.layer_norm(state, state.shape[-1:]) for state in states]).mean(0)
-        image = patches[:, -across * across :].unflatten(1, (across, across)).permute(0, 3, 1, 2)
-        cells = functional.adaptive_avg_pool2d(image, grid)
-        return ((cells + cells.flip(3)) / 2)[..., : (grid + 1) // 2].permute(0, 2, 3, 1).flatten(1)
+        cells = torch.from_numpy(cell_weights(across, grid)).to(patches.device)
+        return (cells @ patches[:, -across * across :]).flatten(1)

@@ -1,0 +1,49 @@
+"""What the extractors that run a graph share."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from emofuse.errors import UserError
+from emofuse.extractors.base import Extractor, Parts
+from emofuse.extractors.graphs.graph import Graph, compile_network
+from emofuse.extractors.graphs.transformer import Layout, Transformer
+from emofuse.extractors.samples import sample
+
+
+class GraphExtractor(Extractor):
+    """Each call of the graph reads one frame, window or text, so a clip has no batch mates."""
+
+    layout: Layout
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        spec = parts.spec
+        assert spec.graph
+        self.model = Transformer(parts.weights, self.layout, spec.graph.exact_blocks)
+        self.layers = spec.layers or self.default_layers()
+        if max(self.layers) > self.model.depth:
+            raise UserError(f"{spec.model} has {self.model.depth} layers, so `layers` can't hold {max(self.layers)}.")
+
+    def default_layers(self) -> tuple[int, ...]:
+        return (self.model.depth,)
+
+    def warm_up(self) -> None:
+        self.run_graph = compile_network(self.network, self.inputs(sample(self.spec))[0])
+
+    @abstractmethod
+    def network(self, graph: Graph) -> str:
+        """Write the model into the graph, and return its output."""
+
+    @abstractmethod
+    def inputs(self, clip: Any) -> list[np.ndarray]:
+        """What each call of the graph is given."""
+
+    def rows(self, outputs: np.ndarray, clip: Any) -> np.ndarray:
+        """A clip's features, from its calls' outputs end to end."""
+        return outputs
+
+    def encode(self, batch: list[Any]) -> list[np.ndarray]:
+        outputs = (np.concatenate([self.run_graph(given) for given in self.inputs(clip)]) for clip in batch)
+        return [self.rows(*pair).astype(np.float16) for pair in zip(outputs, batch, strict=True)]

@@ -1,0 +1,102 @@
+"""Writing an ONNX graph: first in float32, to see what its linear layers are given, and then in int8."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+from emofuse.extractors.quantisation import quantise_weights
+from emofuse.hardware import onnx_session
+
+INPUT = "input"
+CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's own operators
+OPSETS, IR_VERSION = {"": 20, CONTRIB: 1}, 10
+Encode = Callable[[np.ndarray], np.ndarray]
+
+
+class Graph:
+    """A float32 graph. Its values are names. A state is one sequence, as (tokens, width), so nothing is padded."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: dict[str, np.ndarray] = {}
+        self.linear_inputs: list[str] = []
+
+    def op(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
+        """Add an operator. An input that is not a name becomes a constant."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = f"value{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
+        return output
+
+    def _constant(self, value: Any) -> str:
+        name, array = f"constant{len(self.constants)}", np.asarray(value)
+        self.constants[name] = np.require(array, np.float32 if array.dtype.kind == "f" else None, ["C", "ALIGNED"])
+        return name
+
+    def linear(self, state: str, weight: np.ndarray, bias: np.ndarray, exact: bool) -> str:
+        """`weight` is (outputs, inputs). An `exact` layer is never quantised."""
+        self.linear_inputs += [] if exact else [state]
+        return self.op("Gemm", state, weight, bias, transB=1)
+
+    def attention(self, query: str, key: str, value: str, heads: int) -> str:
+        batched = [self.op("Unsqueeze", part, [0]) for part in (query, key, value)]
+        return self.op("Squeeze", self.op("MultiHeadAttention", *batched, domain=CONTRIB, num_heads=heads), [0])
+
+    def start(self, outputs: list[str], once: bool = False) -> Callable[[np.ndarray], list[np.ndarray]]:
+        """Weights go round the model's bytes, which spares copies. For `once`, they are not even packed."""
+        weights = {name: array for name, array in self.constants.items() if array.ndim > 1}
+        tensors = [numpy_helper.from_array(a, name) for name, a in self.constants.items() if name not in weights]
+        fed, options = weights if once else {}, onnxruntime.SessionOptions()
+        if not once:
+            tensors += [_external(name, array) for name, array in weights.items()]
+            values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
+            options.add_external_initializers(list(weights), values)
+        inputs, results = (
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
+            for names in ([INPUT, *fed], outputs)
+        )
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "encoder", inputs, results, tensors),
+            opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
+            ir_version=IR_VERSION,
+        )
+        session = onnx_session(model.SerializeToString(), options)
+        return lambda given: session.run(None, {INPUT: np.asarray(given, np.float32), **fed})
+
+
+def _external(name: str, array: np.ndarray) -> Any:
+    kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+    tensor = TensorProto(name=name, data_type=kind, dims=array.shape, data_location=TensorProto.EXTERNAL)
+    tensor.external_data.add(key="location", value=name)
+    return tensor
+
+
+class Int8Graph(Graph):
+    """`samples` has what each linear layer is given for a fixed input, in order."""
+
+    def __init__(self, samples: list[np.ndarray]) -> None:
+        super().__init__()
+        self.samples = iter(samples)
+
+    def linear(self, state: str, weight: np.ndarray, bias: np.ndarray, exact: bool) -> str:
+        """The operator has one scale for all tokens, so each is first brought to the same range."""
+        if exact:
+            return super().linear(state, weight, bias, exact)
+        layer = quantise_weights(weight, bias, next(self.samples))
+        balanced = self.op("Add", self.op("Mul", state, layer.gain), layer.shift)
+        peaks = self.op("Max", self.op("ReduceMax", self.op("Abs", balanced), [1]), 1e-12)
+        levelled = self.op("Div", balanced, peaks)
+        product = self.op("DynamicQuantizeMatMul", levelled, layer.steps.T, layer.scales, domain=CONTRIB)
+        return self.op("Add", self.op("Mul", product, peaks), layer.offset)
+
+
+def compile_network(network: Callable[[Graph], str], sample: np.ndarray) -> Encode:
+    """`network` writes itself into a graph and returns its output. The sample is fixed, so no corpus shapes it."""
+    exact = Graph()
+    output = network(exact)
+    fast = Int8Graph(exact.start([*exact.linear_inputs, output], once=True)(sample))
+    run = fast.start([network(fast)])
+    return lambda given: run(given)[0]
