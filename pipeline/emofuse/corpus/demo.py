@@ -18,6 +18,7 @@ from emofuse.files import replacing, write_text
 
 SPEAKERS, TAKES, FPS, SECONDS, RATE, SIDE = 8, 3, 10, 1.2, 16_000, 160
 SHOWN = 0.65
+LOSSLESS = {"lossless": "1", "deadline": "realtime", "cpu-used": "8", "threads": "1"}
 
 
 class Style(NamedTuple):
@@ -51,9 +52,9 @@ def generate(folder: Path) -> None:
                 face, voice, words = (style if random.random() < SHOWN else BLANK for _ in range(3))
                 id = f"synthetic-{speaker}-{number}-{take}"
                 frames = [_draw(face, speaker, random) for _ in range(round(FPS * SECONDS))]
-                _encode(folder / f"{id}.mkv", frames, _hum(voice, speaker, random))
+                _encode(folder / f"{id}.mp4", frames, _hum(voice, speaker, random))
                 text = f"I am {random.choice(words.words)} {random.choice(TOPICS)}."
-                writer.writerow([id, f"{id}.mkv", text, label, f"synthetic-{speaker}"])
+                writer.writerow([id, f"{id}.mp4", text, label, f"synthetic-{speaker}"])
     write_text(folder / "manifest.csv", table.getvalue())
 
 
@@ -85,12 +86,12 @@ def _hum(style: Style, speaker: int, random: np.random.Generator) -> np.ndarray:
 
 
 def _encode(path: Path, frames: list[Image.Image], sound: np.ndarray) -> None:
-    # Lossless codecs and `bitexact`, so that the files are the same each time that they are made.
+    # Lossless codecs and `bitexact`, so that the files are the same each time that they are made. Browsers play them.
     with (
         replacing(path) as aside,
-        av.open(str(aside), "w", "matroska", container_options={"fflags": "bitexact"}) as media,
+        av.open(str(aside), "w", "mp4", container_options={"fflags": "bitexact"}) as media,
     ):
-        video = media.add_stream("ffv1", FPS, width=SIDE, height=SIDE, pix_fmt="bgr0")
+        video = media.add_stream("libvpx-vp9", FPS, LOSSLESS, width=SIDE, height=SIDE, pix_fmt="gbrp")
         audio = media.add_stream("flac", RATE, layout="mono")
         assert isinstance(video, av.VideoStream) and isinstance(audio, av.AudioStream)
         for image in frames:
