@@ -36,7 +36,10 @@ class Clip:
 
 
 class Content(NamedTuple):
-    """What a clip holds, whichever modalities are in use. `video` and `audio` are its files' digests."""
+    """What a clip holds, whichever modalities are in use. `video` and `audio` are its files' digests.
+
+    The paths are as a `Source` has them, and empty for a file that was not found.
+    """
 
     text: str
     video: str
@@ -44,6 +47,8 @@ class Content(NamedTuple):
     start: float | None
     end: float | None
     seconds: float | None
+    video_path: str = ""
+    audio_path: str = ""
 
     @property
     def digests(self) -> list[str]:

@@ -38,11 +38,16 @@ class Survey:
     place: str  # the folder as seen from the project, if it is one of several corpora
 
     def contents(self) -> list[Content]:
-        video, audio = ({s.id: s.digest for s in self.sources[modality]} for modality in ("video", "audio"))
+        files = [{source.id: self.placed(source) for source in self.sources[m]} for m in ("video", "audio")]
         return [
-            Content(clip.text, video.get(clip.id, ""), audio.get(clip.id, ""), clip.start, clip.end, clip.seconds)
+            Content(clip.text, video.digest, audio.digest, clip.start, clip.end, clip.seconds, video.path, audio.path)
             for clip in self.clips
+            for video, audio in [(own.get(clip.id, Source(clip.id)) for own in files)]
         ]
+
+    def placed(self, source: Source) -> Source:
+        """With its path from `ingest.corpus_folder`."""
+        return source._replace(path=posixpath.join(self.place, source.path)) if self.place and source.path else source
 
 
 def survey(folder: Folder, clips: list[Clip], digester: Digester, place: str) -> Survey:
@@ -141,11 +146,7 @@ def _sources(found: Survey, settings: Settings) -> dict[Modality, list[Source]]:
             f"Nothing to learn from: {found.clips[0].corpus or 'the corpus'} has {has}, and params.yaml names no "
             f"extractor for that.{first}"
         )
-    if not found.place:
-        return sources
-    return {
-        m: [s._replace(path=s.path and posixpath.join(found.place, s.path)) for s in own] for m, own in sources.items()
-    }
+    return {modality: list(map(found.placed, own)) for modality, own in sources.items()}
 
 
 def write(
