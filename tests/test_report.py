@@ -45,25 +45,14 @@ def test_the_page_works_offline_and_keeps_text_as_text(nasty, browser_page):
     page.on("request", lambda request: fetched.append(request.url))
     page.goto((nasty.project.reports / "index.html").as_uri())
     assert "best single modality" in page.inner_text("h1")
-    rows = nasty.table("predictions")
-    assert page.locator("#clips tbody tr").count() == sum(row["label"] != row["fusion"] for row in rows) > 0
-
-    page.click('.matrix[data-model="0"] button[data-label="2"][data-answer="2"]')
-    assert page.locator("#clips tbody tr").count() == sum(row["label"] == row["fusion"] == "sadness" for row in rows)
-    page.select_option("#label", "-1")
-    page.select_option("#answer", "-1")
-    page.fill("#search", "ভালো")
-    assert NASTY in page.inner_text("#clips tbody")
-    assert (
-        page.evaluate(
-            "document.querySelector('#clips img').decode().then(() => "
-            "document.querySelector('#clips img').naturalWidth)"
-        )
-        == 240
-    )
-    assert page.locator("#clips .pair").count() == 6
+    page.click("table a:text-is('<b>anger')")
+    assert page.inner_text("#count b") == "7 of 24 clips"
+    page.click("text=Show all clips")
+    page.fill("[name=search]", "ভালো")
+    page.click("#list .id")
+    assert page.inner_text("#list .transcript") == page.inner_text("#viewer .transcript") == NASTY
     assert page.evaluate("window.hacked") is None
-    assert [url for url in fetched if not url.startswith("data:")] == [page.url]
+    assert all(url.startswith(("data:", nasty.folder.as_uri())) for url in fetched)
 
 
 def test_spreadsheets_get_no_formulas_and_media_can_be_left_out(nasty):
@@ -77,7 +66,8 @@ def test_spreadsheets_get_no_formulas_and_media_can_be_left_out(nasty):
     assert not any(cell.startswith(("=", "@")) for cell in cells)
     nasty.set({"report.media": False}).everything()
     page = (nasty.project.reports / "index.html").read_text("utf-8")
-    assert "ভালো" not in page and "furious" not in page and "/9j/" not in page
+    assert "ভালো" not in page and "furious" not in page
+    assert "UklGR" not in page and ".mp4" not in page
 
 
 def test_markdown_and_latex_are_escaped():

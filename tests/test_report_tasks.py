@@ -11,8 +11,9 @@ from scipy import stats
 from sklearn import metrics
 
 import media
+import reports
 from emofuse import ownership
-from emofuse.reporting.charts import Axis
+from emofuse.reporting.axes import Axis
 from projects import ROOT, Workshop, shell
 
 CLIPS, EMOTIONS = 240, ("anger", "joy", "sadness")
@@ -106,20 +107,41 @@ def test_wide_intervals_are_explained(tmp_path):
 def test_the_page_names_its_run_and_its_axes_and_lists_the_errors(shops, browser_page, name):
     shop, page = shops[name], browser_page
     page.goto((shop.project.reports / "index.html").as_uri())
-    assert page.title() == "emofuse report: corpus" and "training.epochs: 3" in page.inner_text(".settings")
-    names = page.locator("svg .name").all_text_contents()
-    assert all(names) and len(names) == 2 * page.locator("svg").count()
-    widths = page.eval_on_selector_all(".bar", "bars => bars.map(bar => parseFloat(bar.style.width))")
+    assert page.title().startswith("emofuse report: corpus") and "training.epochs: 3" in page.inner_text(".settings")
+    names = page.locator(".panels .axis").all_text_contents()
+    assert all(names) and len(names) == 2 * page.locator(".panels svg").count()
+    widths = page.eval_on_selector_all(".bar", "bars => bars.map(bar => bar.width.baseVal.value)")
     scores = np.array([float(row["weighted_f1" if name == "emotions" else "mae"]) for row in shop.table("scores")])
-    assert max(widths) <= 100 and widths == pytest.approx(scores * widths[0] / scores[0], abs=0.3)
+    assert widths == pytest.approx(scores * widths[0] / scores[0], abs=0.3)
     rows = shop.table("predictions")
+    page.select_option("[name=show]", "errors")
     if name == "emotions":
-        page.select_option("#label", label="joy")
+        page.select_option("[name=label]", "joy")
         wrong = [row for row in rows if row["label"] != row["fusion"] and "joy" in row["label"]]
     else:
         low, high = (np.hstack([numbers(rows, c) for c in rows[0] if c.startswith(e)]) for e in ("low(", "high("))
         wrong = np.flatnonzero(((numbers(rows, "label") < low) | (numbers(rows, "label") > high)).any(1))
-    assert page.inner_text("#count") == f"{len(wrong)} of {CLIPS} clips." and len(wrong)
+    assert page.inner_text("#count b") == f"{len(wrong)} of {CLIPS} clips" and len(wrong)
+
+
+@pytest.mark.parametrize("name", LABELS)
+def test_each_dot_and_count_leads_to_as_many_clips(shops, browser_page, name):
+    browser_page.goto((shops[name].project.reports / "index.html").as_uri())
+    counts = reports.follow_links(browser_page, "td a, .panels a", most=60)
+    assert len(counts) > 20 and all(shown == listed for shown, listed in counts)
+
+
+@pytest.mark.parametrize(("name", "slip"), [("sentiment", "-3"), ("emotions", "sadness")])
+def test_a_label_that_slipped_is_the_most_doubtful(tmp_path, browser_page, name, slip):
+    task, label = LABELS[name]
+    slipped = []
+
+    def with_slip(z):
+        slipped.append(not any(slipped) and len(slipped) % 2 == 0 and z[0] > 1.5 and z[2] < -0.5)
+        return slip if slipped[-1] else label(z)
+
+    browser_page.goto((run(tmp_path, task, with_slip).project.reports / "index.html").as_uri())
+    assert f"c{slipped.index(True):03}" in browser_page.locator("#doubts ~ div >> nth=0 >> a").all_inner_texts()[:3]
 
 
 @pytest.mark.slow

@@ -1,72 +1,109 @@
-"""The page's charts, as numbers. templates/macros.html draws them."""
+"""The page's charts, as numbers. templates/charts.html draws them."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from emofuse.evaluation.scores import Evaluation
+from emofuse.reporting.answers import rounded
+from emofuse.reporting.axes import Axis
+from emofuse.reporting.findings import Findings
+from emofuse.reporting.links import to_clips
 from emofuse.reporting.verdict import Models
-from emofuse.tasks import classes
-from emofuse.tasks.base import group_sums
+from emofuse.tasks import classes, classification
 from emofuse.tasks.regression import COVERAGE
 
-STEPS = 6  # between an axis's ticks, before its ends are rounded outwards
+LEFT, TOP, WIDTH, HEIGHT = 54, 26, 212, 150  # of a chart's plot, in the units of its SVG
 CELLS = 24  # a side of the grid in which a scatter plot's clips merge into dots
 COVERAGE_BINS = 5
-Dot = tuple[int, float, float]  # clips, x and y
+MANY_CLASSES = 20  # above it, only fusion's confusion matrix is drawn
 Point = tuple[float, float]
 
 
-class Axis(NamedTuple):
-    name: str
-    ticks: list[float]
+class Dot(NamedTuple):
+    clips: int
+    x: float
+    y: float
+    href: str = ""
 
-    @classmethod
-    def over(cls, name: str, low: float, high: float, least_step: float = 0) -> Self:
-        """At most eight round ticks, from `low` or below to `high` or above."""
-        span = max(high - low, STEPS * least_step) if high > low else max(abs(low), 1, STEPS * least_step)
-        power = 10.0 ** math.floor(math.log10(span / STEPS))
-        step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= span / STEPS)
-        first = math.floor(low / step)
-        return cls(name, [number * step for number in range(first, max(math.ceil(high / step), first + 1) + 1)])
 
-    def share(self, value: float) -> float:
-        """How far along the axis a value lies, from 0 to 1."""
-        return min(max((value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 0), 1)
+class Curve(NamedTuple):
+    """One fold's loss after each epoch, and the epoch whose network was kept."""
+
+    train: Sequence[Point]
+    dev: Sequence[Point]
+    kept: int
 
 
 @dataclass
 class Chart:
-    """`guide` is a dashed line that shows where the dots belong. A key of `lines` is a class in style.css."""
+    """`guide` is a dashed line that shows where the dots belong. The last of `curves` is the saved model's."""
 
     title: str
     x: Axis
     y: Axis
     dots: list[Dot] = field(default_factory=list)
-    lines: dict[str, list[Point]] = field(default_factory=dict)
+    curves: list[Curve] = field(default_factory=list)
     guide: list[Point] = field(default_factory=list)
 
+    def across(self, x: float) -> float:
+        return round(LEFT + WIDTH * self.x.share(x), 1)
 
-def mean_curve(model: Evaluation) -> np.ndarray:
-    """The training and dev loss of each epoch, over the folds. One that stopped early is held at its last epoch."""
-    curves = model.predictions.notes["curves"]
-    longest = max(map(len, curves))
-    return np.asarray(np.mean([curve + curve[-1:] * (longest - len(curve)) for curve in curves], 0))
+    def down(self, y: float) -> float:
+        return round(TOP + HEIGHT * (1 - self.y.share(y)), 1)
+
+    def points(self, line: Sequence[Point]) -> str:
+        return " ".join(f"{self.across(x)},{self.down(y)}" for x, y in line)
+
+
+class Matrix(NamedTuple):
+    """`counts` has a row for each label and a column for each answer. `absent` counts the clips with no input."""
+
+    model: str
+    counts: list[list[int]]
+    absent: list[int]
+
+
+def bar_axis(models: Models) -> Axis:
+    """Bars start at zero. An error's axis ends past the largest, and any other metric's at 1, which is perfect."""
+    form = models["fusion"].labels.form
+    scores = [value for model in models.values() for value in (model.score, *model.interval) if value is not None]
+    if form.sign < 0:
+        return Axis.over(f"{form.heading} (lower is better)", 0, max(scores))
+    return Axis.over(form.heading, min(0, *scores), 1)
+
+
+def confusions(findings: Findings) -> list[Matrix]:
+    targets, matrices = findings.labels.targets, []
+    for name in ["fusion"] if targets.shape[1] > MANY_CLASSES else findings.detailed:
+        absent = findings.answers[name].absent
+        counts = classification.confusion(targets[~absent], findings.models[name].decisions[~absent])
+        matrices.append(Matrix(name, counts.tolist(), targets[absent].sum(0).astype(int).tolist()))
+    return matrices
 
 
 def learning(models: Models) -> list[Chart]:
-    curves = {name: mean_curve(model) for name, model in models.items() if "curves" in model.predictions.notes}
-    return [
-        Chart(
-            name,
-            Axis.over("epoch", 0, len(losses), least_step=1),
-            Axis.over("loss", 0, losses[np.isfinite(losses)].max(initial=0)),
-            lines={key: list(enumerate(line, 1)) for key, line in zip(("train", "dev"), losses.T, strict=True)},
-        )
-        for name, losses in curves.items()
-    ]
+    """Models that share their networks, as `fusion` and `network` do, share a chart."""
+    folds = {name: curves for name, model in models.items() if (curves := model.predictions.notes.get("curves"))}
+    titles = {", ".join(name for name in folds if folds[name] == own): own for own in folds.values()}
+    charts = []
+    for title, own in titles.items():
+        losses = np.concatenate(own)
+        losses = losses[np.isfinite(losses)]
+        x = Axis.over("epoch", 0, max(2, *map(len, own)), least_step=1)
+        charts.append(Chart(title, x, Axis.over("loss", losses.min(), losses.max()), curves=list(map(_curve, own))))
+    return charts
+
+
+def _curve(losses: list[Point]) -> Curve:
+    """An epoch in which training diverged has no point."""
+    train, dev = (
+        [(n, loss) for n, loss in enumerate(own, 1) if math.isfinite(loss)] for own in zip(*losses, strict=True)
+    )
+    return Curve(train, dev, min(dev, key=lambda point: point[1])[0])
 
 
 def calibration(models: Models, x_name: str, y_name: str) -> list[Chart]:
@@ -87,23 +124,28 @@ def class_calibration(model: Evaluation) -> list[Chart]:
     ]
 
 
-def _reliability(name: str, bins: list[Dot], x_name: str, y_name: str) -> Chart:
-    title = f"{name} (error {100 * classes.calibration_error(bins):.1f})"
-    return Chart(title, Axis.over(x_name, 0, 1), Axis.over(y_name, 0, 1), bins, guide=[(0, 0), (1, 1)])
+def _reliability(name: str, bins: list[tuple[int, float, float]], x_name: str, y_name: str) -> Chart:
+    title, dots = f"{name} (calibration error {100 * classes.calibration_error(bins):.1f})", [Dot(*own) for own in bins]
+    return Chart(title, Axis.over(x_name, 0, 1), Axis.over(y_name, 0, 1), dots, guide=[(0, 0), (1, 1)])
 
 
-def predicted_against_true(models: Models) -> list[Chart]:
-    """All the charts of one target share their axes."""
-    labels, charts = models["fusion"].labels, []
+def predicted_against_true(findings: Findings) -> dict[str, list[Chart]]:
+    """Each target's charts, which share their axes. Values are rounded as in the list of clips, to which dots lead."""
+    labels = findings.labels
+    truths = rounded(labels, labels.targets)
+    predicted = {name: rounded(labels, model.values) for name, model in findings.detailed.items()}
+    charts: dict[str, list[Chart]] = {}
     for number, target in enumerate(labels.task.outputs):
-        truth, values = labels.targets[:, number], [model.values[:, number] for model in models.values()]
-        ends = np.min([truth, *values]), np.max([truth, *values])
-        x, y = Axis.over(f"true {target}", *ends), Axis.over(f"predicted {target}", *ends)
-        diagonal = [(end, end) for end in (x.ticks[0], x.ticks[-1])]
-        charts += [
-            Chart(name, x, y, _merged(truth, own, x, y), guide=diagonal)
-            for name, own in zip(models, values, strict=True)
-        ]
+        every = np.concatenate([values[:, number] for values in (truths, *predicted.values())])
+        x, y = (Axis.over(f"{side} {target}", every.min(), every.max()) for side in ("true", "predicted"))
+        for name, values in predicted.items():
+            xs, ys = (own[~findings.answers[name].absent, number] for own in (truths, values))
+            dots = [
+                _dot(*own)._replace(href=to_clips(model=name, target=target, label=_span(own[0]), answer=_span(own[1])))
+                for own in _binned(xs, ys, _cells(xs, ys, x, y))
+            ]
+            diagonal = [(end, end) for end in (x.ticks[0], x.ticks[-1])]
+            charts.setdefault(target, []).append(Chart(name, x, y, dots, guide=diagonal))
     return charts
 
 
@@ -116,7 +158,8 @@ def residuals(model: Evaluation) -> list[Chart]:
         x = Axis.over(f"predicted {target}", values.min(), values.max())
         y = Axis.over("predicted − true", -np.abs(errors).max(), np.abs(errors).max())
         ends = x.ticks[0], x.ticks[-1]
-        charts.append(Chart("errors", x, y, _merged(values, errors, x, y), guide=[(end, 0) for end in ends]))
+        dots = _dots(values, errors, _cells(values, errors, x, y))
+        charts.append(Chart("errors", x, y, dots, guide=[(end, 0) for end in ends]))
         if np.isfinite(margins).all():
             covered, bins = np.abs(errors) <= margins, values.argsort().argsort() * COVERAGE_BINS // len(values)
             title, dots = f"intervals (cover {covered.mean():.0%})", _dots(values, covered, bins)
@@ -124,12 +167,23 @@ def residuals(model: Evaluation) -> list[Chart]:
     return charts
 
 
-def _merged(xs: np.ndarray, ys: np.ndarray, x: Axis, y: Axis) -> list[Dot]:
+def _cells(xs: np.ndarray, ys: np.ndarray, x: Axis, y: Axis) -> np.ndarray:
     columns, rows = (np.digitize(v, np.linspace(a.ticks[0], a.ticks[-1], CELLS + 1)) for v, a in ((xs, x), (ys, y)))
-    return _dots(xs, ys, columns * (CELLS + 2) + rows)
+    return columns * (CELLS + 2) + rows
+
+
+def _binned(xs: np.ndarray, ys: np.ndarray, bins: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    return ((xs[bins == number], ys[bins == number]) for number in np.unique(bins))
+
+
+def _dot(xs: np.ndarray, ys: np.ndarray) -> Dot:
+    return Dot(len(xs), float(xs.mean()), float(ys.mean()))
 
 
 def _dots(xs: np.ndarray, ys: np.ndarray, bins: np.ndarray) -> list[Dot]:
     """A dot for each bin that has clips, at their mean."""
-    sums = group_sums(np.stack([np.ones(len(xs)), xs, ys], 1), bins).tolist()
-    return [(int(clips), x / clips, y / clips) for clips, x, y in sums if clips]
+    return [_dot(*own) for own in _binned(xs, ys, bins)]
+
+
+def _span(values: np.ndarray) -> str:
+    return " to ".join(dict.fromkeys(f"{end:.15g}" for end in (values.min(), values.max())))

@@ -17,6 +17,7 @@ from emofuse.settings.model import Task
 from emofuse.tabular import printable
 
 Table = tuple[list[str], list[list[str]]]
+NONE, WITHOUT_CLASS = "(none)", "(no class)"  # in tables: no label or split, and a label that names no class
 SCHEMES = {
     "given split": "The corpus's own split is used.",
     "given folds": "Cross-validated in the corpus's own {folds} folds.",
@@ -43,8 +44,6 @@ class CorpusFacts:
         self.scheme: splits.Scheme = folds["scheme"]
         self.crossings: crossings.Crossings = folds["crossings"]
         self.caveats = crossings.caveats(self.rows, self.crossings) + self.summary["caveats"]
-        if folds["adapt"] == "corpus":
-            self.caveats.append("each corpus is centred on its own mean, which reads unlabelled test clips")
         self.repeated = {id for kind in crossings.REPEATS for id in self.crossings.get(kind, ())}
         found = index.read(features / "index" / "problems.json")
         found += [problem for notes in (*self.notes.values(), folds) for problem in notes["problems"]]
@@ -83,7 +82,8 @@ class CorpusFacts:
 
     def tables(self) -> dict[str, Table]:
         """AVaTER's tables 1 to 4, by class (or a summary of each target) and, where there is one, by split."""
-        words = {id: tokenise(normalise(text), remove_stop_words=False) for id, text in self.texts.items()}
+        texts = {id: normalise(text) for id, text in self.texts.items()}
+        words = {id: tokenise(text, remove_stop_words=False) for id, text in texts.items() if text}
         sides = [split for split in ("train", "dev", "test") if any(row.split == split for row in self.rows)]
         sides = sides if self.scheme == "given split" else []
         if self.task == "regression":
@@ -93,7 +93,7 @@ class CorpusFacts:
         if self.rows[0].corpus:
             tables["By corpus"] = self._table("corpus", lambda row: [row.corpus], words)
         if sides or self.task == "regression":
-            tables["By split"] = self._table("split", lambda row: [row.split or "(none)"], words)
+            tables["By split"] = self._table("split", lambda row: [row.split or NONE], words)
         for field, parts in (("split", sides), ("corpus", sorted({row.corpus for row in self.rows} - {""}))):
             if parts and self.task != "regression":
                 clips = Counter((name, getattr(row, field)) for row in self.rows for name in self._classes(row))
@@ -104,7 +104,7 @@ class CorpusFacts:
         return tables
 
     def _classes(self, row: Row) -> list[str]:
-        return classes_of(row.label, self.task) or ["(no class)" if row.label else "(none)"]
+        return classes_of(row.label, self.task) or [WITHOUT_CLASS if row.label else NONE]
 
     def _targets(self, sides: list[str]) -> Table:
         lines = [
@@ -145,9 +145,11 @@ class CorpusFacts:
                 "resolution": " to ".join(dict.fromkeys((sizes[0][1], sizes[-1][1]))),
             }
         if said := [word for id in ids for word in words.get(id, ())]:
+            transcripts = sum(id in words for id in ids)
             cells |= {
+                "transcripts": f"{transcripts:,}",
                 "words": f"{len(said):,}",
-                "words a clip": f"{len(said) / sum(bool(self.texts.get(id)) for id in ids):.1f}",
+                "words a clip": f"{len(said) / transcripts:.1f}",
                 "lexical diversity": f"{len(set(said)) / len(said):.3f}",
             }
         return cells

@@ -1,121 +1,79 @@
 """reports/index.html: one file that opens offline."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable
+import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, FileSystemLoader
 
 from emofuse.evaluation.subgroups import Subgroup
-from emofuse.reporting import browser, charts, run_settings, subgroup_tables
-from emofuse.reporting.corpus_facts import CorpusFacts, Table
-from emofuse.reporting.verdict import Models, by_seed, score_table
-from emofuse.settings import Settings
-from emofuse.tabular import percent
-from emofuse.tasks import Multilabel, Regression, classification
-from emofuse.tasks.metrics import METRICS, Metric
+from emofuse.reporting import charts, clip_list, glossary, links, page_tables, run_settings
+from emofuse.reporting.clip_media import ClipMedia
+from emofuse.reporting.findings import Findings
+from emofuse.tasks import Multilabel, Regression
 from emofuse.tasks.regression import COVERAGE
 
-SPEAKERS = 40
-PROBLEMS = 200
-DIAGNOSTICS = ("precision", "calibration_error", "coverage")
-FORMS = METRICS | {"precision": Metric("precision"), "recall": Metric("recall")}
+PAGE_BYTES = 16_000_000  # faces fill what the rest leaves of this
+STILLS = "<!--stills-->"  # no user's text can equal it, since every < of theirs is escaped
 
 
 def render(
-    models: Models,
-    facts: CorpusFacts,
-    subgroups: dict[str, list[Subgroup]],
-    settings: Settings,
+    findings: Findings,
+    subgroups: list[Subgroup],
     sentences: list[str],
-    strip: Callable[[str], str] | None,
+    digests: dict[str, str],
+    media: ClipMedia | None,
 ) -> str:
-    """`strip` gives a clip's frames as a base-64 JPEG. Without it the page holds neither faces nor transcripts."""
+    """The first of `sentences` is the verdict. `digests` are those of test_set.json."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True, trim_blocks=True
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    labels = models["fusion"].labels
-    trained = {name: model for name, model in models.items() if name != "majority"}
-    return environment.get_template("index.html").render(
+    labels, settings, facts = findings.labels, findings.settings, findings.facts
+    environment.globals |= {"synthetic": facts.summary["synthetic"], "to_clips": links.to_clips}
+    data = clip_list.data(findings, media)
+    page = environment.get_template("index.html").render(
+        findings=findings,
         task=labels.task.name,
-        outputs=labels.task.outputs,
         form=labels.form,
-        verdict=sentences[0],
-        explanation=sentences[1:],
-        synthetic=facts.summary["synthetic"],
+        sentences=sentences,
+        digests=digests,
         corpus_name=run_settings.corpus_name(settings, facts.rows),
-        settings=run_settings.params(settings),
-        remarks=facts.remarks() + facts.summary["remarks"],
-        models=models,
-        bar_axis=_bar_axis(models),
-        results=_results(models),
-        by_output=_by_output(trained),
-        subgroups=subgroup_tables.table(subgroups["fusion"], labels.form),
-        corpus=facts.tables(),
-        problem_counts=Counter(problem.modality for problem in facts.problems),
-        problems=(["id", "modality", "problem"], facts.problems[:PROBLEMS]),
-        curves=charts.learning(trained),
-        speakers=_by_speaker(trained),
-        browser=browser.data(trained, facts, strip),
-        **_task_charts(trained),
+        protocol=run_settings.protocol(settings, facts, labels),
+        params=run_settings.params(settings),
+        meanings={name: glossary.meaning(name, model, settings) for name, model in findings.models.items()},
+        bar_axis=charts.bar_axis(findings.models),
+        curves=charts.learning(findings.detailed),
+        results=page_tables.results(findings),
+        by_output=page_tables.by_output(findings),
+        doubtful=page_tables.doubtful(findings),
+        subgroups=page_tables.by_subgroup(findings, subgroups),
+        speakers=page_tables.by_speaker(findings),
+        corpus=page_tables.corpus(findings),
+        problems=page_tables.problems(findings),
+        data=data,
+        **_of_task(findings),
     )
+    stills = media.stills((clip["id"] for clip in data["clips"]), PAGE_BYTES - len(page.encode())) if media else []
+    return page.replace(STILLS, json.dumps(stills, separators=(",", ":")))
 
 
-def _task_charts(models: Models) -> dict[str, Any]:
+def _of_task(findings: Findings) -> dict[str, Any]:
     """What the template that is named after the task draws."""
-    fusion, labels = models["fusion"], models["fusion"].labels
-    if isinstance(labels.task, Regression):
-        scatters = charts.predicted_against_true(models)
-        return {"scatters": scatters, "residuals": charts.residuals(fusion), "coverage": f"{COVERAGE:.0%}"}
-    if isinstance(labels.task, Multilabel):
-        pooled = charts.calibration(models, "probability", "share present")
-        return {"calibration": pooled, "class_calibration": charts.class_calibration(fusion)}
+    models, task = findings.detailed, findings.labels.task
+    if isinstance(task, Regression):
+        return {
+            "scatters": charts.predicted_against_true(findings),
+            "residuals": charts.residuals(models["fusion"]),
+            "coverage": f"{COVERAGE:.0%}",
+        }
+    if isinstance(task, Multilabel):
+        return {
+            "class_errors": page_tables.missed_and_added(findings),
+            "calibration": charts.calibration(models, "probability", "share present"),
+            "class_calibration": charts.class_calibration(models["fusion"]),
+        }
     return {
-        "confusions": {n: classification.confusion(labels.targets, m.decisions).tolist() for n, m in models.items()},
+        "matrices": charts.confusions(findings),
         "calibration": charts.calibration(models, "confidence", "accuracy"),
     }
-
-
-def _bar_axis(models: Models) -> charts.Axis:
-    """Bars start at zero. An error's axis ends past the largest, and any other metric's at 1, which is perfect."""
-    form, scores = models["fusion"].labels.form, [model.score for model in models.values()]
-    if form.sign < 0:
-        return charts.Axis.over(f"{form.heading}: lower is better", 0, 1.15 * max(scores))
-    return charts.Axis.over(form.heading, min(0, *scores), 1)
-
-
-def _results(models: Models) -> Table:
-    header, rows = score_table(models)
-    diagnostics = [name for name in DIAGNOSTICS if name in models["fusion"].details]
-    for row, model in zip(rows, models.values(), strict=True):
-        row[1:1] = [", ".join(dict.fromkeys(n for fold in model.predictions.notes.get("weights", ()) for n in fold))]
-        row += [by_seed(model), model.labels.form.shown(model.dev_score())]
-        row += [percent(model.details[name]) for name in diagnostics]
-    return [header[0], "extractors", *header[1:], "by seed", "dev", *(n.replace("_", " ") for n in diagnostics)], rows
-
-
-def _by_output(models: Models) -> Table:
-    """All of fusion's scores on each class or target, and the main one of every other model."""
-    labels = models["fusion"].labels
-    scores = {name: labels.task.by_output(model.tallies.total) for name, model in models.items()}
-    clips, numeric = scores["fusion"].pop("clips"), isinstance(labels.task, Regression)
-    main = labels.metric if labels.metric in scores["fusion"] else "mae" if numeric else "f1"
-    columns = [(name, key) for name in models for key in scores[name] if name == "fusion" or key == main]
-    return ["target" if numeric else "class", "clips", *(f"{name} {FORMS[key].title}" for name, key in columns)], [
-        [output, f"{clips[n]:,}", *(FORMS[key].shown(scores[name][key][n]) for name, key in columns)]
-        for n, output in enumerate(labels.task.outputs)
-    ]
-
-
-def _by_speaker(models: Models) -> Table:
-    labels, places = models["fusion"].labels, defaultdict(list)
-    for place, row in enumerate(labels.rows):
-        places[row.speaker].append(place)
-    largest = sorted(places.keys() - {""}, key=lambda speaker: (-len(places[speaker]), speaker))[:SPEAKERS]
-    return ["speaker", "clips", *models], [
-        [s, f"{len(places[s]):,}", *(labels.form.shown(m.score_on(np.array(places[s]))) for m in models.values())]
-        for s in largest
-    ]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from emofuse.evaluation.scores import Evaluation
-from emofuse.reporting.charts import Axis, mean_curve
+from emofuse.reporting.axes import Axis
 from emofuse.reporting.verdict import Models
 from emofuse.tabular import Cells, as_csv
 from emofuse.tasks import Multilabel, Regression
@@ -63,7 +63,11 @@ def _calibration(model: Evaluation) -> Series:
 
 
 def _learning(model: Evaluation) -> Series:
-    yield "", ([epoch, *losses] for epoch, losses in enumerate(mean_curve(model).round(4).tolist(), 1))
+    """The training and dev loss of each epoch, over the folds. One that stopped early is held at its last epoch."""
+    curves = model.predictions.notes["curves"]
+    longest = max(map(len, curves))
+    mean = np.mean([curve + curve[-1:] * (longest - len(curve)) for curve in curves], 0)
+    yield "", ([epoch, *losses] for epoch, losses in enumerate(mean.round(4).tolist(), 1))
 
 
 def _by_target(model: Evaluation) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:

@@ -1,10 +1,13 @@
 """The `report` stage."""
 
 import shutil
-from collections.abc import Callable
+from functools import cache
+
+import numpy as np
 
 from emofuse import tasks
-from emofuse.cache.store import Store
+from emofuse.cache.hdf5 import Features
+from emofuse.cache.store import Arrays, Store
 from emofuse.corpus import index
 from emofuse.corpus.clips import Problem
 from emofuse.errors import UserError
@@ -14,8 +17,11 @@ from emofuse.files import write_json, write_text
 from emofuse.progress import say
 from emofuse.project import Project
 from emofuse.reporting import identity, outputs, page, subgroup_tables, verdict
+from emofuse.reporting.clip_media import ClipMedia
 from emofuse.reporting.corpus_facts import CorpusFacts
+from emofuse.reporting.findings import Findings
 from emofuse.settings import MODALITIES, Settings
+from emofuse.stages.ingest import corpus_folder
 from emofuse.stages.prepare import inputs_of
 from emofuse.training.predictions import read_all
 
@@ -39,30 +45,43 @@ def run(project: Project, settings: Settings) -> None:
 
     shutil.rmtree(project.reports / "plots", ignore_errors=True)
     outputs.write(project.reports, models, facts, by_subgroup, caveats)
-    write_json(project.reports / "test_set.json", identity.digests(facts.rows, project.index))
-    strips = _strips(project, settings) if settings.report.media else None
-    write_text(
-        project.reports / "index.html", page.render(models, facts, by_subgroup, settings, sentences + gaps, strips)
-    )
+    write_json(project.reports / "test_set.json", digests := identity.digests(facts.rows, project.index))
+    findings = Findings(models, facts, settings, _present(project, {m: extracted[m]["files"] for m in MODALITIES}))
+    media = _media(project, settings, facts) if settings.report.media else None
+    html = page.render(findings, by_subgroup["fusion"], sentences + gaps, digests, media)
+    write_text(project.reports / "index.html", html)
     table = verdict.closing_table(models, facts.summary["synthetic"], caveats)
     listed = ", and reports/problems.csv lists every problem" if facts.problems else ""
     ending = f"The report is reports/index.html{listed}."
     say("\n".join(["", table, "", *sentences, *gaps, "", *facts.closing_lines(), ending]))
 
 
-def _strips(project: Project, settings: Settings) -> Callable[[str], str]:
-    """Frames come from the store, or else from the media. Someone who has only the features gets none."""
-    keys = {id: key for id, key, _ in index.read(project.features / "prepared" / "frames" / "clips.json") if key}
-    sources, store = {source.id: source for source in index.read_sources(project.index, "video")}, Store(project.store)
+def _present(project: Project, files: dict[str, dict[str, list[str]]]) -> dict[str, np.ndarray]:
+    """For each modality in use, which clips have features from any of its extractors."""
+    return {
+        modality: np.any([Features(project.features / modality / folds[-1]).lengths for folds in own.values()], 0)
+        for modality, own in files.items()
+        if own
+    }
 
-    def strip(id: str) -> str:
-        if id not in keys:
-            return ""
-        if entry := store.get("frames", keys[id], notes_only=True):
-            return str(entry[1]["strip"])
+
+def _media(project: Project, settings: Settings, facts: CorpusFacts) -> ClipMedia:
+    sources = {source.id: source for source in index.read_sources(project.index, "video")}
+    inputs = cache(lambda: inputs_of(project, settings, "video"))
+
+    def frames(id: str) -> Arrays:
+        """From the store, or else from the media. Someone who has only the features gets none."""
         try:
-            return str(inputs_of(project, settings, "video").fetch(sources[id])[0].notes.get("strip", ""))
+            return inputs().fetch(sources[id])[0].arrays
         except UserError:
-            return ""
+            return {}
 
-    return strip
+    return ClipMedia(
+        project.root / project.reports.name,
+        corpus_folder(project, settings),
+        index.read_contents(project.index),
+        {id: facts.texts[id] for id in facts.facts["text"]},
+        {id: digest for id, digest, _ in index.read(project.features / "prepared" / "frames" / "clips.json")},
+        frames,
+        Store(project.store),
+    )
