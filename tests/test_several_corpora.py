@@ -52,13 +52,12 @@ def test_a_test_corpus_is_only_scored_and_its_other_classes_are_named(tmp_path):
     corpora = corpus(tmp_path, "a", ("joy", "anger", "calm"), split=True)
     corpora |= corpus(tmp_path, "b", ("joy", "anger", "fear", "other"), use="test")
     corpora |= corpus(tmp_path, "c", split=True, use="test")
-    facts = facts_of(tmp_path, corpora, **{"corpus.labels": {"other": None}, "adapt": "corpus"})
+    facts = facts_of(tmp_path, corpora, **{"corpus.labels": {"other": None}})
     roles = Counter((row.corpus, row.roles) for row in facts.rows)
     assert roles == {("a", "t"): 16, ("a", "d"): 4, ("b", "s"): 18, ("c", "s"): 4}
     said = " ".join(facts.closing_lines())
     assert "Trained on a, and scored on all of b and the test split of c." in said
     assert "No training corpus has fear, so 6 clips of b count as errors" in said and "No clip of b is calm" in said
-    assert "reads unlabelled test clips" in facts.caveats[-1]
 
 
 @pytest.mark.parametrize(
