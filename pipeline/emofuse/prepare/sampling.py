@@ -24,6 +24,7 @@ from emofuse.prepare.media import (
 )
 
 VP8_SHOWN = 0x10  # in a frame's first byte; VP8 gives hidden reference frames packets of their own
+MOST_DELAYED = 16  # frames that a decoder may hold back to reorder them
 EPSILON = 1e-3  # seconds; times in a manifest are rounded to the millisecond
 
 Choice = Callable[[list[float]], list[int]]  # from the times of a clip's frames to the numbers of some, in order
@@ -143,10 +144,13 @@ def _decode_by_timestamp(media: av.container.InputContainer, timing: Timing, num
 def decode_span(path: Path, start: float, end: float) -> Iterator[tuple[float, av.VideoFrame, av.VideoStream]]:
     with open_media(path) as media:
         stream = picture_stream(media)
-        seek(media, stream, origin(media) + start)
-        frames = (frame for packet in packets(media, stream) for frame in decode(packet) or [])
-        for number, frame in enumerate(frames):
-            time = number / float(stream.guessed_rate or 25) if frame.pts is None else frame.time - origin(media)
+        # AVI stores no display order, so a frame is shown when it leaves the decoder, some packets after its own.
+        is_avi, step = media.format.name == "avi", 1 / float(stream.guessed_rate or 25)
+        seek(media, stream, origin(media) + start - MOST_DELAYED * step * is_avi)
+        time = -step
+        for frame in (frame for packet in packets(media, stream) for frame in decode(packet) or []):
+            stamp = frame.dts if is_avi else frame.pts
+            time = time + step if stamp is None else float(stamp * (stream.time_base or 1)) - origin(media)
             if time >= end - EPSILON:
                 return
             if not start or time >= start - EPSILON:
