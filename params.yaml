@@ -11,7 +11,8 @@ fusion: concat      # concat | sum | average | hadamard | gated | tfn | lmf | mu
 attention: both     # both (six pairs) | forward (AV, AT, VT) | reverse (VA, TA, TV) | none
 seeds: 3            # networks per fold, whose answers are averaged; each holds out other dev speakers
 context: none       # the turns of its dialogue that a model reads beside a clip: none | past | both
-adapt: none         # corpus centres each corpus's features on its own mean, which reads unlabelled test clips
+adapt: none         # none | speaker (learn what is usual for each) | corpus (centre each); both read unlabelled test clips
+reference_clips: all  # with adapt: speaker, how many of its speaker's other clips each clip is adapted from
 baselines: []       # also score these: svm (early fusion), bimodal (text and audio, concatenated)
 precision: auto     # of extraction: auto (the fastest here) | float32 | bfloat16 | float16 | int8
 

@@ -78,7 +78,7 @@ def test_the_python_pages_examples_run(trained, small_corpus, tmp_path, monkeypa
         exec(example, names)
     assert names["prediction"].label == "joy"
     np.testing.assert_array_equal(names["frames"], trained.features("dinov2")["s0-joy-0"])
-    assert names["means"].shape == (24, 128)
+    assert names["means"].shape == (24, 160)
 
 
 def test_a_folder_or_a_manifest_gives_what_its_files_give(trained, small_corpus, tmp_path, monkeypatch, capsys):

@@ -21,9 +21,12 @@ from emofuse.settings import Settings, load
 __all__ = ["Features", "Model", "Prediction", "UserError", "Utterance", "extract", "load_model", "read_features"]
 
 
-def load_model(folder: str | Path = "models", transcribe: bool = False) -> Model:
-    """Load a project's `models` folder, or a copy of it, with its extractors."""
-    return Model(Path(folder), transcribe)
+def load_model(folder: str | Path = "models", transcribe: bool = False, answer_all: bool = False) -> Model:
+    """Load a project's `models` folder, or a copy of it, with its extractors.
+
+    With `answer_all`, input that is unlike the training clips is still marked, but gets the model's best guess.
+    """
+    return Model(Path(folder), transcribe, answer_all)
 
 
 def read_features(path: str | Path) -> Features:
@@ -48,7 +51,7 @@ def extract(name: str, inputs: Iterable[str | Path], params: str | Path | None =
         raise UserError(f"{name} is fitted to a corpus. Run the pipeline, and read its features with read_features.")
     if spec.file:
         raise UserError(f"{name} was computed elsewhere. Run the pipeline, and read its features with read_features.")
-    extractor = build(gather(spec, root, file_digest, lambda: hardware.detect(settings.precision)))
+    extractor = build(gather(spec, root, file_digest, lambda: hardware.detect(settings.precision, bool(spec.graph))))
     reader = Reader({spec.modality: Preparation.of(spec.modality, settings, root, file_digest)}, {name: extractor})
     given = list(inputs)
     readings = reader.read(

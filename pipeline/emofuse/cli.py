@@ -51,6 +51,9 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--out", default=default, metavar="DIR", help=f"{meaning}, as CSV, Markdown and LaTeX")
         command.add_argument("--force", action="store_true", help="replace files of the same name that differ")
 
+    def answers_all(command: argparse.ArgumentParser) -> None:
+        command.add_argument("--answer-all", action="store_true", help="label even what is unlike the training clips")
+
     verb("init", "make a ready project, or upgrade one").add_argument("folder", metavar="DIR")
     verb("check", "report a corpus's statistics and faults, without extracting", overrides=True)
     verb("recipe", "set params.yaml to a named recipe").add_argument("name", metavar="NAME", help=", ".join(RECIPES))
@@ -98,6 +101,13 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--text", action="append", default=[], help="a text to label or, once for each FILE, its transcript"
     )
+    command.add_argument(
+        "--reference",
+        action="append",
+        metavar="FILE",
+        help="an unlabelled clip of the speaker to adapt to, or a folder or manifest of them; may be repeated",
+    )
+    answers_all(command)
     form = command.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="one object a line")
     form.add_argument("--csv", action="store_true")
@@ -105,6 +115,8 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("file", metavar="FILE")
     command.add_argument("--subtitles", metavar="FILE", help="SRT, WebVTT or ASS (default: cut by speech activity)")
     command.add_argument("--encoding", default="utf-8", help="of the subtitles")
+    command.add_argument("--speakers", type=int, metavar="N", help="how many there are to adapt to (default: a guess)")
+    answers_all(command)
     for option, seconds, meaning in (
         ("--min-turn", 1.0, "shorter speech joins a neighbouring turn"),
         ("--min-pause", 0.5, "a shorter pause does not end a turn"),

@@ -77,6 +77,8 @@ def _incomparable(project: Project, commit: str, before: dict[str, Any], after: 
         return []
     if any(before["fusion"].get(key) != after["fusion"].get(key) for key in ("clips", "synthetic")):
         return ["clips"]
+    if before["fusion"].get("adapted") != after["fusion"].get("adapted"):
+        return ["protocols (`adapt`)"]
     if not (digests := committed(project, commit, "reports/test_set.json")):
         say("The base has no reports/test_set.json, so it may have been scored on other clips or labels.\n")
         return []

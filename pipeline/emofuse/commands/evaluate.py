@@ -18,7 +18,8 @@ from emofuse.reporting import outputs, subgroup_tables, tables, unshared
 from emofuse.settings import MODALITIES, Settings, load
 from emofuse.tabular import as_text
 
-PARAMS = ("data", "layout", "corpus", "metric", "adapt", "report", *MODALITIES)  # the saved model decides the others
+# The saved model decides the others.
+PARAMS = ("data", "layout", "corpus", "metric", "adapt", "reference_clips", "report", *MODALITIES)
 
 
 def run(arguments: Namespace) -> None:
@@ -63,7 +64,14 @@ def _settings(project: Project, saved: SavedModel, changes: dict[str, Any], tran
     own = next((alone for alone in each if project.resolve(alone.data) == folder), None)
     if (params.corpus.labels and own is not params) or (params.corpus.columns and not own):
         say("`corpus` in params.yaml describes the training data, so its labels and columns are not applied here.")
-    kept = {"data", "layout", "adapt", *["metric"] * (params.task == task), *(["corpus", "report"] if own else [])}
+    kept = {
+        "data",
+        "layout",
+        "adapt",
+        "reference_clips",
+        *["metric"] * (params.task == task),
+        *(["corpus", "report"] if own else []),
+    }
     trained = trained.changed((own or params).model_dump(include=kept) | {"task": task})
     wanted = trained.changed(changes)
     for name, value in changes.items():

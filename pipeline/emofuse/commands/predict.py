@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from emofuse.corpus.targets import split_values
 from emofuse.errors import UserError
 from emofuse.experiments.scratch import parse_changes
-from emofuse.inference.utterances import Prediction
+from emofuse.inference.utterances import MARKS, Prediction
 from emofuse.progress import say, warn
 from emofuse.project import Project
 from emofuse.settings import Settings
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from emofuse.inference.model import Model
 
 SHOWN = 60  # characters from the end of an input's name
+Grid = tuple[list[str], list[list[str]]]
 
 
 def run(arguments: Namespace) -> None:
@@ -31,39 +32,48 @@ def run(arguments: Namespace) -> None:
     from emofuse.inference import inputs
     from emofuse.inference.model import Model
 
-    model = Model(Path(arguments.model or Project.find().models), arguments.transcribe)
+    model = Model(Path(arguments.model or Project.find().models), arguments.transcribe, arguments.answer_all)
+    if arguments.reference:
+        batches = inputs.read(arguments.reference, [], reading, model.extractors)
+        model = model.adapted_to(utterance for batch in batches for utterance in batch.utterances)
     results: list[tuple[str, Prediction]] = []
     for batch in inputs.read(arguments.files, arguments.text, reading, model.extractors):
         results += zip(batch.names, model.predict_dialogues(batch.utterances, batch.turns), strict=True)
     if model.synthetic:
         warn("This model was trained on synthetic demo data, so its answers say nothing about real people.")
+    if arguments.reference and model.adapts and not any(prediction.adapted_from for _, prediction in results):
+        warn("No reference clip is of an input's speaker, so nothing is adapted.")
     if arguments.json:
         unused = {"probabilities"} if model.task == "regression" else {"values", "intervals"}
         for name, prediction in results:
             fields = {field: value for field, value in asdict(prediction).items() if field not in unused}
             say(json.dumps({"input": name, **fields}, ensure_ascii=False))
     elif arguments.csv:
-        print(as_csv(["input", *model.columns], ([name, *model.cells(p)] for name, p in results)), end="")
+        rows = ([name, *model.cells(p), *p.marks] for name, p in results)
+        print(as_csv(["input", *model.columns, *MARKS], rows), end="")
     else:
-        say(_values(model, results) if model.task == "regression" else _probabilities(model, results))
+        header, cells = (_values if model.task == "regression" else _probabilities)(model, results)
+        for place, title in enumerate(MARKS):  # each only where it has something to say
+            if any(marks := [prediction.marks[place] for _, prediction in results]):
+                header, cells = [*header, title], [[*own, str(m or "-")] for own, m in zip(cells, marks, strict=True)]
+        say(as_text(header, cells, left=1 if model.task == "regression" else 2))
     for name, prediction in results:
         for problem in prediction.problems:
             warn(printable(f"{name[-SHOWN:]}: {problem}"))
-    if failed := sum(prediction.label is None for _, prediction in results):
+    if failed := sum(prediction.unread for _, prediction in results):
         raise UserError(
             f"{failed} of {len(results)} inputs held nothing that this model reads ({', '.join(model.modalities)})."
         )
 
 
-def _probabilities(model: "Model", results: list[tuple[str, Prediction]]) -> str:
-    rows = (
+def _probabilities(model: "Model", results: list[tuple[str, Prediction]]) -> Grid:
+    return ["input", *model.columns], [
         [name[-SHOWN:], *(f"{percent(cell)}%" if isinstance(cell, float) else cell or "-" for cell in model.cells(p))]
         for name, p in results
-    )
-    return as_text(["input", *model.columns], rows, left=2)
+    ]
 
 
-def _values(model: "Model", results: list[tuple[str, Prediction]]) -> str:
+def _values(model: "Model", results: list[tuple[str, Prediction]]) -> Grid:
     def cells(prediction: Prediction) -> list[str]:
         if prediction.label is None:
             return ["-"] * (2 * len(model.classes) + len(model.modalities))
@@ -75,4 +85,4 @@ def _values(model: "Model", results: list[tuple[str, Prediction]]) -> str:
         ]
 
     header = [title for name in model.classes for title in (name, "90% interval")]
-    return as_text(["input", *header, *model.modalities], ([name[-SHOWN:], *cells(p)] for name, p in results))
+    return ["input", *header, *model.modalities], [[name[-SHOWN:], *cells(p)] for name, p in results]

@@ -20,19 +20,25 @@ def run(arguments: Namespace) -> None:
     lengths = arguments.min_turn, arguments.min_pause, arguments.max_turn
     if not all(0 <= seconds < math.inf for seconds in lengths) or arguments.max_turn <= arguments.min_turn:
         raise UserError("--min-turn and --min-pause take 0 seconds or more, and --max-turn more than --min-turn.")
+    if arguments.speakers is not None and arguments.speakers < 1:
+        raise UserError("--speakers takes 1 or more.")
     seconds = segments.length(file)
     turns = segments.from_subtitles(file, subtitles, arguments.encoding) if subtitles else None
     from emofuse.inference import timeline
     from emofuse.inference.model import Model
 
-    model = Model(Path(arguments.model or Project.find().models), arguments.transcribe)
+    model = Model(Path(arguments.model or Project.find().models), arguments.transcribe, arguments.answer_all)
     turns = turns or segments.from_speech(file, seconds, *lengths)
-    predictions = model.predict_many(turns, dialogue=True)
-    if not any(prediction.label for prediction in predictions):
+    labelled = model.predict_recording(turns, arguments.speakers)
+    if all(prediction.unread for _, prediction in labelled):
         raise UserError(
             "No turn holds anything that this model reads "
             f"({', '.join(model.modalities)}). Try --subtitles or --transcribe."
         )
     caveat = " (a model trained on synthetic data)" * model.synthetic
-    contents = timeline.render(model, list(zip(turns, predictions, strict=True)), file.name + caveat)
-    say(f"{len(turns):,} turns{caveat}. Wrote {', '.join(map(str, deliver(prefix, contents, arguments.force)))}")
+    adapted = len({turn.speaker for turn, prediction in labelled if prediction.adapted_from})
+    caveat += f", adapted to {adapted} speaker{'s' * (adapted > 1)}" * bool(adapted)
+    written = deliver(prefix, timeline.render(model, labelled, file.name + caveat), arguments.force)
+    unfamiliar = sum(bool(prediction.unfamiliar) for _, prediction in labelled)
+    caveat += f"; {unfamiliar:,} unlike the training clips" * bool(unfamiliar)
+    say(f"{len(turns):,} turns{caveat}. Wrote {', '.join(map(str, written))}")

@@ -31,7 +31,6 @@ FEATURE_PARAMS = {
     "data",
     "layout",
     "corpora",
-    "adapt",
     "task",
     "corpus",
     "frames",
@@ -108,16 +107,21 @@ def run(
     sharing = defaultdict(list)
     for number, settings in enumerate(variants):
         sharing[_feature_params(settings)].append(number)
-    evaluations, caveats = {}, []
+    evaluations: dict[int, dict[str, Evaluation]] = defaultdict(dict)
+    caveats = [caveat for settings in variants for caveat in settings.caveats]
     for numbers in sharing.values():
         with _features(project, [variants[number] for number in numbers]) as corpus:
-            configs = {number: _config("mnn" if mnn else "fusion", variants[number], corpus) for number in numbers}
+            configs = {
+                (number, suffix): _config("mnn" if mnn else "fusion", own, corpus)
+                for number in numbers
+                for suffix, own in variants[number].with_plain().items()
+            }
             trained = _train(Store(project.store), corpus, list(configs.values()))
             labels = Labels(corpus.rows, corpus.task, metric or variants[0].metric)
             caveats += CorpusFacts(corpus.folder).caveats + labels.caveats
-        for number, own in configs.items():
+        for (number, suffix), own in configs.items():
             rows = {"mnn": trained[own]["network"], "late": trained[own]["late"]} if mnn else trained[own]
-            evaluations[number] = {name: Evaluation(labels, row) for name, row in rows.items()}
+            evaluations[number] |= {name + suffix: Evaluation(labels, row) for name, row in rows.items()}
     return [evaluations[number] for number in range(len(variants))], list(dict.fromkeys(caveats))
 
 

@@ -11,23 +11,26 @@ from emofuse.evaluation.statistics import Test
 from emofuse.experiments.variants import Variant
 from emofuse.reporting import tables
 from emofuse.reporting.verdict import by_seed
+from emofuse.settings.model import PLAIN
 from emofuse.training.predictions import Predictions
 
 
 @dataclass
 class Ranked:
-    """`model` is the row that is compared, and `beside` has the variant's other rows."""
+    """`model` is the row that is compared, and `beside` has the variant's other rows. `plain` is its twin."""
 
     variant: Variant
     base: Variant
     model: Evaluation
     beside: dict[str, Evaluation]
+    plain: Evaluation | None
     test: Test | None = None
 
     def record(self) -> dict[str, Any]:
         identity = {"setting": self.variant.name, "base": self.base.name, "clips": len(self.model.labels.rows)}
         beside = {name: row.score for name, row in self.beside.items()}
-        return identity | self.model.details | tables.against(self.test) | beside
+        plain = {"not_adapted": (self.plain or self.model).score}
+        return identity | self.model.details | tables.against(self.test) | beside | plain
 
 
 def _scored(model: Evaluation) -> list[object]:
@@ -41,8 +44,9 @@ def _scored(model: Evaluation) -> list[object]:
 def rank(variants: list[Variant], rows: list[dict[str, Evaluation]], compared: str) -> list[Ranked]:
     """In order of dev score. A variant that was scored on other test clips than its base gets no test."""
     bases = [next(n for n, other in enumerate(variants) if other.settings == variant.base) for variant in variants]
+    others = [name for name in rows[0] if name != compared and not name.endswith(PLAIN)]
     ranked = [
-        Ranked(variant, variants[base], own[compared], {name: row for name, row in own.items() if name != compared})
+        Ranked(variant, variants[base], own[compared], {name: own[name] for name in others}, own.get(compared + PLAIN))
         for variant, base, own in zip(variants, bases, rows, strict=True)
     ]
     pairs = [(one, ranked[base].model) for one, base in zip(ranked, bases, strict=True) if one is not ranked[base]]
@@ -86,6 +90,9 @@ def table(ranked: list[Ranked]) -> tables.Grid:
     ]
     header, cells = tables.scores(["setting"], rows)
     form = ranked[0].model.labels.form
+    if any(one.plain for one in ranked):
+        header.append("Not adapted")
+        cells = [[*own, form.shown((one.plain or one.model).score)] for one, own in zip(ranked, cells, strict=True)]
     return [*header, f"Dev {form.title}"], [
         [*own, form.shown(one.model.dev_score())] for one, own in zip(ranked, cells, strict=True)
     ]

@@ -26,6 +26,7 @@ class Reading:
     transcript: str = ""
     machine_made: bool = False
     problems: list[str] = field(default_factory=list)
+    notes: dict[Modality, dict[str, Any]] = field(default_factory=dict)  # those of each modality's preparation
 
 
 @dataclass
@@ -77,6 +78,7 @@ class Reader:
         else:
             return []
         prepared = preparation.prepare(source, Path.cwd())
+        reading.notes[modality] = prepared.notes
         if prepared.arrays:
             clip = preparation.unpack(prepared)
             if modality == "text":

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from emofuse.corpus.targets import NO_CLASS, split_classes
 from emofuse.inference import fonts
 from emofuse.inference.model import Model
-from emofuse.inference.utterances import Prediction, Utterance
+from emofuse.inference.utterances import MARKS, Prediction, Utterance
 from emofuse.progress import warn
 from emofuse.tabular import as_csv
 
@@ -43,10 +43,11 @@ def _table(model: Model, turns: Turns) -> str:
             p.transcript or u.text,
             p.machine_transcript,
             "; ".join(p.problems),
+            *p.marks,
         ]
         for u, p in turns
     )
-    return as_csv(["start", "end", "speaker", *answers, "text", "machine_transcript", "problems"], rows)
+    return as_csv(["start", "end", "speaker", *answers, "text", "machine_transcript", "problems", *MARKS], rows)
 
 
 def _captions(model: Model, turns: Turns) -> str:
@@ -54,7 +55,7 @@ def _captions(model: Model, turns: Turns) -> str:
         f"{_clock(u.start)} --> {_clock(u.end)}\n"
         + html.escape(f"[{_answer(model, p)}] {p.transcript or u.text}".strip(), False)
         for u, p in turns
-        if p.label
+        if not p.unread
     )
     return "\n\n".join(["WEBVTT", *cues]) + "\n"
 
@@ -65,6 +66,8 @@ def _chosen(model: Model, prediction: Prediction) -> list[str]:
 
 
 def _answer(model: Model, prediction: Prediction) -> str:
+    if prediction.label is None:
+        return "unfamiliar"
     named = len(prediction.values) > 1
     values = [
         f"{name} " * named + f"{prediction.values[name]:.2f} ± {(high - low) / 2:.2f}"
@@ -81,7 +84,7 @@ def _clock(seconds: float | None) -> str:
 
 
 def _plot(model: Model, turns: Turns, title: str) -> Figure:
-    known = [(u.start or 0, u.end or 0, p) for u, p in turns if p.label]
+    known = [(u.start or 0, u.end or 0, p) for u, p in turns if not p.unread]
     unit, unit_name = (60, "minutes") if max(end for _, end, _ in known) > 180 else (1, "seconds")
     spans = [Span(start / unit, (end - start) / unit, prediction) for start, end, prediction in known]
     families, missing = fonts.covering("".join([title, *model.classes]))
@@ -90,17 +93,29 @@ def _plot(model: Model, turns: Turns, title: str) -> Figure:
     if missing & set("".join(model.classes)):
         warn("No installed font has some labels' letters, so the plot numbers those in the CSV's order. Install Noto.")
     style: dict[str, Any] = {"parse_math": False, "family": families}
-    figure = draw(model, spans, names, style)
+    figure = draw(model, [span for span in spans if span.prediction.label], names, style)
+    bands = [
+        axes.axvspan(span.start, span.start + span.width, facecolor="none", edgecolor="0.7", hatch="//")
+        for axes in figure.axes
+        for span in spans
+        if not span.prediction.label
+    ]
+    if bands:
+        figure.legend(bands[:1], ["unlike the training clips"], loc="outside lower right", frameon=False)
     figure.axes[0].set_title("".join("?" if letter in missing else letter for letter in title), **style)
     figure.axes[-1].set_xlabel(unit_name)
     figure.axes[-1].set_xlim(left=0)
     return figure
 
 
+def _columns(spans: list[Span]) -> tuple[list[float], list[float], list[Prediction]]:
+    return [span.start for span in spans], [span.width for span in spans], [span.prediction for span in spans]
+
+
 def _probabilities(model: Model, spans: list[Span], names: list[str], style: dict[str, Any]) -> Figure:
     """A lane per class, with a bar for each turn as high as its probability. The chosen classes are drawn solid."""
     figure = Figure((11, 1.2 + 0.55 * len(names)), layout="constrained")
-    axes, (starts, widths, predictions) = figure.subplots(), zip(*spans, strict=True)
+    axes, (starts, widths, predictions) = figure.subplots(), _columns(spans)
     for lane, label in enumerate(reversed(model.classes)):
         colours = [(f"C{lane}", 1 if label in _chosen(model, p) else 0.3) for p in predictions]
         axes.bar(starts, [0.9 * p.probabilities[label] for p in predictions], widths, lane, align="edge", color=colours)
@@ -113,10 +128,10 @@ def _probabilities(model: Model, spans: list[Span], names: list[str], style: dic
 def _values(model: Model, spans: list[Span], names: list[str], style: dict[str, Any]) -> Figure:
     """A panel per target, with a line for each turn's value in a band for its interval."""
     figure = Figure((11, 1.2 + 1.8 * len(names)), layout="constrained")
-    starts, widths, predictions = zip(*spans, strict=True)
+    starts, widths, predictions = _columns(spans)
     for number, axes in enumerate(figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]):
         target, colour = model.classes[number], f"C{number}"
-        lows, highs = np.array([p.intervals[target] for p in predictions]).T
+        lows, highs = np.array([p.intervals[target] for p in predictions]).reshape(-1, 2).T
         axes.use_sticky_edges = False
         axes.bar(starts, highs - lows, widths, lows, align="edge", color=(colour, 0.25))
         axes.hlines([p.values[target] for p in predictions], starts, np.add(starts, widths), colour, linewidth=2)

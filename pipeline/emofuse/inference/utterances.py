@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+MARKS = ("unfamiliar", "adapted_from")  # the last columns of a table of predictions
+
 
 @dataclass(frozen=True)
 class Utterance:
@@ -30,6 +32,10 @@ class Utterance:
 class Prediction:
     """`modalities` has each present modality's own answer. `label` is None if the model could read nothing.
 
+    `unfamiliar` lists the modalities that are unlike those of the training clips, and are left out. If all are,
+    `label` is None too, and the probabilities are the classes' shares of the training clips.
+    `adapted_from` counts the other clips of its speaker that this one was adapted from.
+
     A regression has no `probabilities`. It has each target's predicted value in `values`, and its 90% interval.
     A multilabel `label` joins its classes with semicolons, or is `none`.
     """
@@ -42,3 +48,14 @@ class Prediction:
     problems: list[str] = field(default_factory=list)
     values: dict[str, float] = field(default_factory=dict)
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    unfamiliar: list[str] = field(default_factory=list)
+    adapted_from: int = 0
+
+    @property
+    def unread(self) -> bool:
+        """The input held nothing that the model reads."""
+        return self.label is None and not self.unfamiliar
+
+    @property
+    def marks(self) -> tuple[str, int]:
+        return ";".join(self.unfamiliar), self.adapted_from

@@ -24,8 +24,8 @@ class Clips:
     def __init__(self, config: ModelConfig, features: dict[str, FoldFeatures], dialogues: Dialogues) -> None:
         self.config, self.features = config, [features[given.extractor] for given in config.inputs]
         self.scores = np.stack([extracted.scores for extracted in self.features], 1)
-        present = np.stack([extracted.lengths > 0 for extracted in self.features], 1)
-        self.subsets = np.bitwise_or.reduce(present * config.bits, 1)  # the modalities that each clip has, as bits
+        self.present = np.stack([extracted.lengths > 0 for extracted in self.features], 1)
+        self.subsets = np.bitwise_or.reduce(self.present * config.bits, 1)  # the modalities that each clip has, as bits
         self.speakers, self.dialogues = dialogues.speakers, None
         if config.context != "none":
             self.dialogues = [

@@ -80,6 +80,14 @@ def network_share(task: Task, late: np.ndarray, network: np.ndarray, targets: np
     return float(min(SHARES, key=lambda share: task.loss((1 - share) * late + share * network, targets)))
 
 
+def speaker_losses(task: Task, scores: np.ndarray, targets: np.ndarray, speakers: np.ndarray) -> np.ndarray:
+    """The loss on each speaker's clips of the best weighted sum of these scores."""
+    baseline, shared = task.baseline(targets), csr_array(np.ones((len(targets), 1)))
+    _, weights, shift = _regress(task, scores, targets, baseline, shared, BIAS_PENALTY)
+    logits = weights @ scores + baseline + shift
+    return np.array([task.loss(logits[speakers == n], targets[speakers == n]) for n in np.unique(speakers)])
+
+
 def _intercepts(groups: np.ndarray) -> csr_array:
     """(clips, groups), with a one for each clip's group. A clip that is a group by itself needs no intercept."""
     _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)

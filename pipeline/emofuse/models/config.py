@@ -52,6 +52,7 @@ class TrainingConfig:
     seeds: int
     metric: str
     adapt: str
+    reference_clips: int | None  # None is all
     fusion: str = "concat"
     attention: str = "none"
     table1: bool = False

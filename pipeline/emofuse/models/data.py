@@ -1,8 +1,9 @@
 """What a model is fitted to and predicts from."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -37,6 +38,22 @@ class ArrayFeatures:
             yield slice(position, position + 1), clip.astype(np.float32)
 
 
+class Speaker(NamedTuple):
+    """Positions of one person's clips. Each is adapted from itself, `others` of the rest, and all `references`."""
+
+    clips: np.ndarray
+    others: int | None = None  # None is all
+    references: np.ndarray = np.zeros(0, int)
+
+
+def by_speaker(names: Sequence[str], positions: Iterable[int], others: int | None) -> list[Speaker]:
+    """A clip whose speaker has no name is left out."""
+    clips = defaultdict(list)
+    for position in positions:
+        clips[names[position]].append(position)
+    return [Speaker(np.array(own), others) for name, own in clips.items() if name]
+
+
 @dataclass(frozen=True)
 class Fold:
     """Positions of clips. `pool` is `train` with those `dev` clips that were only held out from the training split.
@@ -53,6 +70,10 @@ class Fold:
     targets: np.ndarray
     groups: np.ndarray
     task: Task
+    speaker_names: Sequence[str] = ()
+
+    def speakers(self, clips: np.ndarray, others: int | None) -> list[Speaker]:
+        return by_speaker(self.speaker_names, clips.tolist() if self.speaker_names else [], others)
 
     def dev_splits(self, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """Training and dev clips for `count` networks. Unless dev is the corpus's own, each holds out other groups."""

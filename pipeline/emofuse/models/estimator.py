@@ -1,6 +1,6 @@
 """The one model, for training, ablation and prediction: probes, their late fusion, and a network for each seed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,11 +8,12 @@ import numpy as np
 import torch
 
 from emofuse.models import blend, loop
+from emofuse.models.adaptation import SpeakerOffsets
 from emofuse.models.batches import Clips
 from emofuse.models.blend import LateFusion
 from emofuse.models.centring import Centred
 from emofuse.models.config import Input, ModelConfig, TrainingConfig
-from emofuse.models.data import Dialogues, FeatureSource, Fold
+from emofuse.models.data import Dialogues, FeatureSource, Fold, Speaker
 from emofuse.models.network import Network
 from emofuse.models.probes import FoldFeatures, Probe
 from emofuse.tasks.base import Task
@@ -43,6 +44,7 @@ class Estimator:
     networks: list[Network]
     mix: np.ndarray  # (seeds, 2): the weights of late fusion's logits and of the network's
     rules: dict[str, np.ndarray]  # for each row of `Answers`
+    offsets: SpeakerOffsets | None = None  # where it adapts to speakers
 
     @classmethod
     def fit(
@@ -59,6 +61,12 @@ class Estimator:
         # A fine-tuned encoder has seen the training clips, so its scores on them are too high to be weighed.
         tuned = any(extracted.tuned for extracted in clips.features)
         held_out = fold.dev if tuned else np.union1d(fold.pool, fold.dev)
+        offsets = None
+        if training.adapt == "speaker":
+            speakers = fold.speakers(held_out, training.reference_clips)
+            if offsets := SpeakerOffsets.fit(task, clips.scores, clips.present, fold.targets, speakers):
+                speakers += fold.speakers(np.setdiff1d(fold.pool, held_out), training.reference_clips)
+                clips.scores -= offsets.estimate(clips.scores, clips.present, speakers)
         baseline = task.baseline(fold.targets[fold.pool])
         late = LateFusion.fit(
             task, clips.scores[held_out], fold.targets[held_out], fold.groups[held_out], baseline, config.bits
@@ -81,7 +89,7 @@ class Estimator:
             share = blend.network_share(task, dev_late, dev_logits, fold.targets[dev], fold.groups[dev])
         mix = np.tile(np.array([1 - share, share], np.float32), (training.seeds, 1))
         probes = {given.extractor: features[given.extractor].probe for given in inputs}
-        estimator = cls(config, task, probes, late, networks, mix, {})
+        estimator = cls(config, task, probes, late, networks, mix, {}, offsets)
         predictions = {row: values.mean(0) for row, values in estimator._combine(dev_late, dev_logits[None]).items()}
         known = task.decode(fold.targets[dev]), task.decode(fold.targets[fold.pool])
         rules = {row: task.fit_rule(values, *known, training.metric) for row, values in predictions.items()}
@@ -96,9 +104,17 @@ class Estimator:
             features[name] = probe.transform(Centred(source, 0 * source.lengths, probe.mean) if centre else source)
         return features
 
-    def predict(self, features: dict[str, FoldFeatures], dialogues: Dialogues, wanted: np.ndarray) -> Answers:
+    def predict(
+        self,
+        features: dict[str, FoldFeatures],
+        dialogues: Dialogues,
+        wanted: np.ndarray,
+        speakers: Sequence[Speaker] = (),
+    ) -> Answers:
         """`features` come from this model's probes. The attention is that of the first seed."""
         clips = Clips(self.config, features, dialogues)
+        if self.offsets:
+            clips.scores -= self.offsets.estimate(clips.scores, clips.present, speakers)
         logits, attention = zip(*(loop.run_network(n, clips, self.late, wanted) for n in self.networks), strict=True)
         late = self.late.logits(clips.scores[wanted], clips.subsets[wanted])
         return Answers(self._combine(late, np.stack(logits)), attention[0])

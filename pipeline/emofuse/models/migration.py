@@ -20,6 +20,8 @@ def from_version_1(old: dict[str, Any], tensors: Tensors) -> tuple[dict[str, Any
         "task": {"name": "classification", "outputs": classes},
         "inputs": inputs,
         "network": kept | {"kind": network["body"], "reads_probes": network["probes"]},
+        "format_version": 1,
+        "adapt": "none",
         "synthetic": old["synthetic"],
         "extractors": old["extractors"],
     }
@@ -37,6 +39,8 @@ def from_version_1(old: dict[str, Any], tensors: Tensors) -> tuple[dict[str, Any
         weights = tensors[before + "probe"]
         new[after + "weights"] = weights if network["probes"] else np.zeros((len(weights), len(classes)), np.float32)
         new[after + "step_scale"], new[after + "max_steps"] = tensors[before + "row_scale"], np.array(0)
+        new[after + "speaker_shares"] = np.zeros(len(weights), np.float32)
+        new[after + "usual"] = np.array([np.inf, 1])  # unknown, so no clip is unfamiliar
         for seed in seeds:
             shape = (TIME_WAVES, 2 * network["widths"][given["modality"]])
             new[f"seed.{seed}.timing.{place}.weight"] = np.zeros(shape, np.float32)

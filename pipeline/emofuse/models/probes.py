@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from emofuse.models import ridge
-from emofuse.models.data import FeatureSource, Fold
+from emofuse.models.data import FeatureSource, Fold, Speaker
 
 AXES = 48  # principal axes that a network reads
 AXES_SIZE = 0.2  # their root mean square, where a score's is 1, so that a network learns from the scores first
 LIMIT = 8  # standard deviations; one odd recording can't swamp a probe
+USUAL = 99  # percent of the training clips
 FEWEST_CLIPS = 3  # in training, below which an extractor says nothing
 
 
@@ -27,14 +28,16 @@ class Probe:
     axes: np.ndarray
     weights: np.ndarray
     max_steps: np.ndarray
+    usual: np.ndarray  # the distance from the mean that few training clips pass, and their median number of steps
+    speaker_shares: np.ndarray  # of each feature's variance, that lies between speakers
 
     @property
     def width(self) -> int:
         return int(self.axes.shape[1] or len(self.mean))
 
-    def standardise(self, means: np.ndarray) -> np.ndarray:
+    def standardise(self, means: np.ndarray, columns: slice = slice(None)) -> np.ndarray:
         """Clips' mean steps at about unit length. An absent one, which is NaN, becomes the training mean."""
-        scaled = np.clip((means.astype(np.float32) - self.mean) / self.scale, -LIMIT, LIMIT)
+        scaled = np.clip((means.astype(np.float32) - self.mean[columns]) / self.scale[columns], -LIMIT, LIMIT)
         return np.nan_to_num(scaled / np.float32(len(self.mean) ** 0.5), copy=False)
 
     def steps(self, steps: np.ndarray) -> np.ndarray:
@@ -100,15 +103,33 @@ def fit(source: FeatureSource, fold: Fold, tuned: bool, max_steps: int | None) -
     pool, dev = (clips[source.lengths[clips] > 0] for clips in (fold.train if tuned else fold.pool, fold.dev))
     width, outputs = max(source.width, 1), fold.targets.shape[1]
     off, no_axes = np.full(width, np.inf, np.float32), np.zeros((width, 0), np.float32)
-    probe = Probe(np.zeros_like(off), off, off, no_axes, np.zeros((width, outputs), np.float32), np.array(0))
+    probe = Probe(
+        np.zeros_like(off),
+        off,
+        off,
+        no_axes,
+        np.zeros((width, outputs), np.float32),
+        np.array(0),
+        np.array([np.inf, 1]),
+        np.zeros_like(off),
+    )
     if len(pool) < FEWEST_CLIPS:
         return probe, pool, np.zeros((len(pool), outputs), np.float32)
 
     means = mean_steps(source)
     probe.mean = np.asarray(sum(means[clips].sum(0, float) for clips in ridge.chunks(pool)) / len(pool), np.float32)
     probe.scale = _deviation((means[clips] for clips in ridge.chunks(pool)), probe.mean, len(pool))
-    centre = sum(probe.standardise(means[clips]).sum(0) for clips in ridge.chunks(pool)) / len(pool)  # LIMIT moves it
-    fitted = ridge.fit(lambda n: probe.standardise(means[pool[n]]) - centre, fold.targets[pool], fold.groups[pool])
+    centre, distances = np.zeros(width, np.float32), []  # LIMIT moves the centre off 0
+    for clips in ridge.chunks(pool):
+        centre += (vectors := probe.standardise(means[clips])).sum(0) / len(pool)
+        distances.append(np.linalg.norm(vectors, axis=1))
+    probe.usual = np.array([np.percentile(np.concatenate(distances), USUAL), np.median(source.lengths[pool])])
+    probe.speaker_shares = _speaker_shares(probe, means, fold.speakers(pool, None))
+
+    def read(clips: np.ndarray, columns: slice) -> np.ndarray:
+        return np.asarray(probe.standardise(means[pool[clips], columns], columns) - centre[columns])
+
+    fitted = ridge.fit_in_parts(read, width, fold.targets[pool], fold.groups[pool], AXES)
 
     # The penalty whose held-out scores agree best with the targets. The blend sets their scale.
     on_dev = tuned and len(dev) > 0
@@ -119,13 +140,23 @@ def fit(source: FeatureSource, fold: Fold, tuned: bool, max_steps: int | None) -
     probe.weights = np.asarray(fitted.weights[best] / sizes[best], np.float32)
 
     if max_steps and len(fitted.spread):
-        typical = np.sqrt(fitted.spread[:AXES].mean() / len(pool) * width) / AXES_SIZE
-        probe.axes = np.asarray(fitted.axes[:, :AXES] / probe.scale[:, None] / typical, np.float32)
+        typical = np.sqrt(fitted.spread.mean() / len(pool) * width) / AXES_SIZE
+        probe.axes = np.asarray(fitted.axes / probe.scale[:, None] / typical, np.float32)
         probe.max_steps = np.array(max_steps)
     else:
         steps = (np.concatenate(source.read(clips)) for clips in ridge.chunks(pool, 256))
         probe.step_scale = _deviation(steps, probe.mean, source.lengths[pool].sum())
     return probe, pool, fitted.held_out[best] / sizes[best]
+
+
+def _speaker_shares(probe: Probe, means: np.ndarray, speakers: list[Speaker]) -> np.ndarray:
+    """Less the share that chance gives. Standardised, each feature's variance is one over the width."""
+    width, count = len(probe.mean), sum(len(speaker.clips) for speaker in speakers)
+    squares = np.zeros(width, np.float32)
+    for speaker in speakers:
+        total = sum(probe.standardise(means[clips]).sum(0) for clips in ridge.chunks(speaker.clips))
+        squares += np.square(total) * width / len(speaker.clips)
+    return np.clip((squares - len(speakers)) / max(count - len(speakers), 1), 0, 1)
 
 
 def mean_steps(source: FeatureSource) -> np.ndarray:

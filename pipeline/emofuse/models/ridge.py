@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import eigh, solve  # numpy's would work in double precision, at twice the time and memory
+from scipy.linalg import block_diag, eigh, solve  # numpy's would work in double precision, at twice the time and memory
 
 PENALTIES = np.array([0.03, 0.1, 0.3, 1, 3, 10, 30], np.float32)  # for vectors of about unit length
 CHUNK = 2048  # clips in memory at a time
+WIDEST, PART = 4096, 2048  # wider vectors are fitted in parts of about this width
 Reader = Callable[[np.ndarray], np.ndarray]
 
 
@@ -24,6 +26,35 @@ class Ridge:
 
 def chunks(positions: np.ndarray, size: int = CHUNK) -> Iterator[np.ndarray]:
     return (positions[first : first + size] for first in range(0, len(positions), size))
+
+
+def parts(width: int) -> list[slice]:
+    starts = range(0, width - PART // 2 + 1, PART) if width > WIDEST else [0]
+    return [slice(*edges) for edges in pairwise([*starts, width])]
+
+
+def fit_in_parts(
+    read: Callable[[np.ndarray, slice], np.ndarray], width: int, targets: np.ndarray, groups: np.ndarray, most_axes: int
+) -> Ridge:
+    """The sum of a fit to each part of the columns, such as an encoder's layers.
+
+    It holds better on new speakers than one fit to them all, and its cost grows with the width and not with its cube.
+    """
+    columns = parts(width)
+    fits, scales = [], [np.float32(width / (own.stop - own.start)) ** 0.5 for own in columns]  # to unit length
+    for own, scale in zip(columns, scales, strict=True):
+        fitted = fit(lambda clips, own=own, scale=scale: read(clips, own) * scale, targets, groups)  # type: ignore[misc]
+        fits.append(replace(fitted, axes=fitted.axes[:, :most_axes].copy(), weights=fitted.weights * scale))
+
+    def project(clips: np.ndarray) -> np.ndarray:
+        return np.hstack([read(clips, own) @ fitted.axes for own, fitted in zip(columns, fits, strict=True)])
+
+    rotation, spread = (
+        _principal_axes(project, len(targets)) if any(f.axes.size for f in fits) else (np.zeros((0, 0)), np.zeros(0))
+    )
+    axes = block_diag(*(fitted.axes for fitted in fits)) @ rotation[:, :most_axes]
+    weights, held_out = np.concatenate([f.weights for f in fits], 1), np.sum([f.held_out for f in fits], 0)
+    return Ridge(axes, spread[:most_axes], weights, held_out)
 
 
 def fit(read: Reader, targets: np.ndarray, groups: np.ndarray) -> Ridge:

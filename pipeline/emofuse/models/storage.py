@@ -15,6 +15,7 @@ from emofuse import tasks
 from emofuse.errors import UserError
 from emofuse.files import read_json, write_bytes, write_json
 from emofuse.models import migration
+from emofuse.models.adaptation import SpeakerOffsets
 from emofuse.models.blend import LateFusion
 from emofuse.models.config import Input, ModelConfig
 from emofuse.models.estimator import Estimator
@@ -34,7 +35,23 @@ NETWORK = {
     "widths": "widths",
 }
 INPUT = {"extractor": "extractor", "modality": "modality", "encoder": "encoder", "width": "width"}
-PROBE = {name: name for name in ("mean", "scale", "step_scale", "axes", "weights", "max_steps")}
+PROBE = {
+    name: name for name in ("mean", "scale", "step_scale", "axes", "weights", "max_steps", "usual", "speaker_shares")
+}
+OFFSETS = {
+    name: name
+    for name in (
+        "centre",
+        "effects",
+        "within",
+        "between",
+        "mix_means",
+        "mix_covariances",
+        "mix_priors",
+        "label_correlation",
+        "strength",
+    )
+}
 
 
 def _written(value: object, keys: dict[str, str], prefix: str = "") -> dict[str, Any]:
@@ -46,11 +63,12 @@ def _fields(record: dict[str, Any], keys: dict[str, str], prefix: str = "") -> d
 
 
 def write(path: Path, estimator: Estimator, about: dict[str, Any]) -> None:
-    """`about` has `synthetic`, and under `extractors` what made each one's features."""
+    """`about` has `synthetic`, `adapt`, and under `extractors` what made each one's features."""
     tensors = {"late.weights": estimator.late.weights, "late.biases": estimator.late.biases, "mix": estimator.mix}
     tensors |= {f"rule.{row}": rule for row, rule in estimator.rules.items()}
     for name, probe in estimator.probes.items():
         tensors |= _written(probe, PROBE, f"probe.{name}.")
+    tensors |= _written(estimator.offsets, OFFSETS, "speaker.") if estimator.offsets else {}
     for seed, network in enumerate(estimator.networks):
         tensors |= {f"seed.{seed}.{name}": value.cpu().numpy() for name, value in network.state_dict().items()}
     write_bytes(
@@ -82,6 +100,7 @@ def read(path: Path) -> tuple[Estimator, dict[str, Any]]:
         probes = {given.extractor: Probe(**_fields(tensors, PROBE, f"probe.{given.extractor}.")) for given in inputs}
         late, mix = LateFusion(tensors["late.weights"], tensors["late.biases"]), tensors["mix"]
         rules = {row: tensors[f"rule.{row}"] for row in ("fusion", "network", "late")}
+        offsets = SpeakerOffsets(**_fields(tensors, OFFSETS, "speaker.")) if "speaker.centre" in tensors else None
     except (OSError, ValueError, KeyError, SafetensorError):
         raise UserError(f"{path} or its weights are missing or damaged. Copy the whole models folder again.") from None
     networks = [Network(config).eval() for _ in mix]
@@ -96,4 +115,4 @@ def read(path: Path) -> tuple[Estimator, dict[str, Any]]:
             raise UserError(
                 f"{path}'s weights don't fit today's {config.fusion} fusion. Put its file back, or train again."
             ) from None
-    return Estimator(config, task, probes, late, networks, mix, rules), description
+    return Estimator(config, task, probes, late, networks, mix, rules, offsets), description

@@ -19,7 +19,10 @@ CLIP_FIELDS = ("id", "label", "speaker", "group", "fold")
 def metrics(models: Models, synthetic: bool) -> dict[str, dict[str, float]]:
     mark = {"synthetic": True} if synthetic else {}
     return {
-        name: {key: round(value, 4) for key, value in model.summary.items()} | {"clips": len(model.labels.rows)} | mark
+        name: {key: round(value, 4) for key, value in model.summary.items()}
+        | {"clips": len(model.labels.rows)}
+        | ({"adapted": True} if "adapt" in model.predictions.notes else {})
+        | mark
         for name, model in models.items()
     }
 

@@ -12,6 +12,7 @@ from emofuse.evaluation.statistics import Test
 from emofuse.progress import say, warn
 from emofuse.reporting.verdict import caution, test_cells
 from emofuse.settings import Settings
+from emofuse.settings.model import PLAIN
 from emofuse.tabular import OTHER_SCRIPT, Marked, as_csv, as_latex, as_markdown, as_text, latex_text, markdown_text
 from emofuse.tasks.metrics import METRICS, Metric
 
@@ -82,6 +83,8 @@ def capitalised(text: str) -> str:
 
 
 def title_of(model: str, labels: Labels) -> str:
+    if model.endswith(PLAIN):
+        return f"{title_of(model.removesuffix(PLAIN), labels)}, not adapted"
     if model == "majority" and labels.task.name == "regression":
         return "Training mean"
     return MODELS.get(model, model.capitalize())

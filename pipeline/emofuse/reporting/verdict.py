@@ -5,11 +5,13 @@ import numpy as np
 from emofuse.evaluation.scores import Evaluation
 from emofuse.evaluation.statistics import Test
 from emofuse.settings import MODALITIES
+from emofuse.settings.model import PLAIN
 from emofuse.tabular import as_text
 from emofuse.tasks.metrics import METRICS, Metric
 
 Models = dict[str, Evaluation]
-ORDER = ("fusion", "network", "late", "mnn", "video", "audio", "text", "bimodal", "svm", "majority")
+ROWS = ("fusion", "network", "late", "mnn", "video", "audio", "text", "bimodal", "svm", "majority")
+ORDER = tuple(row + suffix for row in ROWS for suffix in ("", PLAIN))
 FEW_GROUPS = 3
 
 
@@ -58,6 +60,7 @@ def explanation(models: Models, repeated: set[str]) -> list[str]:
     share, folds = float(np.mean(notes["network_shares"][tested])), notes["weights"][tested]
     unused = [name for name in folds[0] if not any(weights.get(name) for weights in folds)]
     lines = [
+        *_adaptation(models, tested),
         _compared("The network alone", models["network"], "late fusion", models["late"]),
         f"The network makes {share:.0%} of fusion's answer, and late fusion the rest."
         + f" On held-out clips, late fusion found nothing to add in: {', '.join(unused)}." * bool(unused),
@@ -69,6 +72,17 @@ def explanation(models: Models, repeated: set[str]) -> list[str]:
             f"On the {clips:,} test clips that repeat no training clip, fusion's {form.title} is {form.shown(score)}."
         )
     return lines + _few_groups(fusion)
+
+
+def _adaptation(models: Models, tested: slice) -> list[str]:
+    if (plain := models.get(f"fusion{PLAIN}")) is None:
+        return []
+    notes = models["fusion"].predictions.notes
+    line, adapts = _compared("Adapted, fusion", models["fusion"], "the plain model", plain), notes["adapts"][tested]
+    if notes["adapt"] == "speaker" and not all(adapts):
+        where = f"In {adapts.count(False)} of {len(adapts)} folds, nothing" if any(adapts) else "Nothing"
+        line += f" {where} is taken out, since that did not pay on held-out training speakers."
+    return [line]
 
 
 def _few_groups(model: Evaluation) -> list[str]:

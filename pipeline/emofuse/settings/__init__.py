@@ -11,10 +11,10 @@ from ruamel.yaml.error import YAMLError
 from emofuse.errors import ParamsError, UserError, suggest
 from emofuse.settings.corpus import CorpusSettings, Layout, NamedCorpus, SplitSettings
 from emofuse.settings.extraction import ExtractorOptions, Precision, TuningSettings
-from emofuse.settings.model import METRICS, Attention, Fusion, NetworkSettings, Task, TrainingSettings
+from emofuse.settings.model import METRICS, PLAIN, Adapt, Attention, Fusion, NetworkSettings, Task, TrainingSettings
 from emofuse.settings.preparation import FrameSettings, TranscriptSettings, WaveformSettings
 from emofuse.settings.report import ReportSettings
-from emofuse.settings.section import MODALITIES, Context, Count, Modality, Names, Section, listed
+from emofuse.settings.section import MODALITIES, Context, Count, Modality, Names, Section, all_or_count, listed
 
 __all__ = ["MODALITIES", "Modality", "Settings", "load", "validate"]
 
@@ -30,7 +30,8 @@ class Settings(Section):
     metric: str = "auto"
     fusion: Fusion = "concat"
     attention: Attention = "both"
-    adapt: Literal["none", "corpus"] = "none"
+    adapt: Adapt = "none"
+    reference_clips: Annotated[int | str, BeforeValidator(all_or_count)] = "all"
     seeds: Count = 3
     context: Context = "none"
     baselines: Annotated[tuple[Literal["svm", "bimodal"], ...], BeforeValidator(listed)] = ()
@@ -56,7 +57,30 @@ class Settings(Section):
             raise UserError("params.yaml: every corpus has `use: none`. Give one of them another use.")
         if "svm" in self.baselines and self.task != "classification":
             raise UserError(f"params.yaml: the svm baseline is a classifier. Remove it from baselines for {self.task}.")
+        if self.adapt == "speaker" and not self.network.probes:
+            raise UserError("params.yaml: `adapt: speaker` corrects the probes, so it needs network.probes: true.")
         return self
+
+    @property
+    def others(self) -> int | None:
+        """How many of its speaker's other clips a clip is adapted from. None is all."""
+        return self.reference_clips if self.adapt == "speaker" and isinstance(self.reference_clips, int) else None
+
+    @property
+    def caveats(self) -> list[str]:
+        """What stands beside every score that is made with these settings."""
+        clips = (
+            "their unlabelled test clips" if self.others is None else f"{self.others} of their unlabelled test clips"
+        )
+        return {
+            "none": [],
+            "speaker": [f"adapted to each speaker, from {clips}"],
+            "corpus": ["each corpus is centred on its own mean, which reads unlabelled test clips"],
+        }[self.adapt]
+
+    def with_plain(self) -> dict[str, "Settings"]:
+        """These settings and, if they adapt, the same without, by what ends the names of their models."""
+        return {"": self} | ({} if self.adapt == "none" else {PLAIN: self.model_copy(update={"adapt": "none"})})
 
     def names(self, modality: Modality) -> tuple[str, ...]:
         """The extractors chosen for a modality."""

@@ -28,6 +28,9 @@ METRICS = {
     "regression": ("mae", "corr", "ccc", "acc2", "f1", "acc2_has0", "f1_has0", "acc7"),
     "multilabel": ("weighted_f1", "macro_f1", "micro_f1"),
 }
+Adapt = Literal["none", "speaker", "corpus"]
+PLAIN = "_plain"  # ends the name of an adapted model's twin, which is trained and scored without adaptation
+NO_SPEAKERS = "`adapt: speaker` needs to know who speaks. Give the corpus a speaker column, or set adapt to none."
 Attention = Literal["both", "forward", "reverse", "none"]
 
 

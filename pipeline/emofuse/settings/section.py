@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic_core import PydanticCustomError
 
 Modality = Literal["video", "audio", "text"]
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
@@ -16,6 +17,12 @@ Rate = Annotated[float, Field(gt=0)]
 def listed(value: object) -> object:
     """`-S audio=wav2vec2` means the same as `-S audio=[wav2vec2]`."""
     return [value] if isinstance(value, str) else value or []
+
+
+def all_or_count(value: object) -> object:
+    if value != "all" and not (type(value) is int and value >= 1):
+        raise PydanticCustomError("count", "Give a number of clips from 1 up, or all")
+    return value
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(listed)]

@@ -17,7 +17,7 @@ class Decided(NamedTuple):
     without: tuple[str, ...] = ()  # code that it imports only for other modalities
 
 
-TRAINING = ("seeds", "context", "network", "training", "task", "metric", "adapt")
+TRAINING = ("seeds", "context", "network", "training", "task", "metric", "adapt", "reference_clips")
 TRAINING_CODE = ("stages.train",)
 NOT_VIDEO = ("prepare.waveforms", "prepare.transcripts", "prepare.speech", "extractors.audio", "extractors.text")
 NOT_AUDIO = ("prepare.frames", "prepare.transcripts", "prepare.speech", "extractors.video", "extractors.text")
@@ -28,14 +28,14 @@ STAGES = {
     "prepare-frames": Decided(("stages.prepare",), ("frames", "corpus.max_failed"), NOT_VIDEO),
     "prepare-waveforms": Decided(("stages.prepare",), ("waveforms", "corpus.max_failed"), NOT_AUDIO),
     "prepare-transcripts": Decided(("stages.prepare",), ("transcripts", "corpus.max_failed"), NOT_TEXT),
-    "split": Decided(("stages.split",), ("splits", "task", "adapt")),
+    "split": Decided(("stages.split",), ("splits", "task")),
     "extract-video": Decided(("stages.extract",), ("video", "precision"), NOT_VIDEO),
     "extract-audio": Decided(("stages.extract",), ("audio", "precision"), NOT_AUDIO),
     "extract-text": Decided(("stages.extract",), ("text", "precision"), NOT_TEXT),
     "unimodal": Decided(TRAINING_CODE, (*TRAINING, "baselines")),
     "fusion": Decided(TRAINING_CODE, (*TRAINING, "fusion", "attention")),
     "mnn": Decided(TRAINING_CODE, TRAINING),
-    "report": Decided(("stages.report",), ("report", "task", "metric")),
+    "report": Decided(("stages.report",), ("report", "task", "metric", "adapt", "reference_clips")),
 }
 
 

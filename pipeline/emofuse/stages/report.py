@@ -36,9 +36,9 @@ def run(project: Project, settings: Settings) -> None:
     labels = Labels(facts.rows, tasks.from_record(trained["fusion"].notes["task"]), settings.metric)
     trained["majority"] = labels.majority()
     if len(used := [modality for modality in MODALITIES if extracted[modality]["files"]]) == 1:
-        trained[used[0]] = trained["fusion"]
+        trained |= {used[0] + suffix: trained[f"fusion{suffix}"] for suffix in settings.with_plain()}
     models = {name: Evaluation(labels, trained[name]) for name in verdict.ORDER if name in trained}
-    caveats = facts.caveats + labels.caveats
+    caveats = settings.caveats + facts.caveats + labels.caveats
     sentences = [verdict.verdict(models, caveats), *verdict.explanation(models, facts.repeated)]
     by_subgroup = subgroups.score_all(models, facts.columns, settings.report.by)
     gaps = subgroup_tables.closing_lines(by_subgroup["fusion"], labels.form)

@@ -29,7 +29,7 @@ def write_folds(project: Project, settings: Settings, test_only: bool = False) -
 
     write_rows(project.folds / "labels.json", rows)
     scheme = "given split" if test_only else splits.scheme(given, settings.splits)
-    notes = {"scheme": scheme, "crossings": crossed, "problems": problems, "adapt": settings.adapt}
+    notes = {"scheme": scheme, "crossings": crossed, "problems": problems}
     write_json(project.folds / "notes.json", notes)
     # Extraction sees the labels only if something is fitted to them. Otherwise relabelling just retrains.
     for modality in MODALITIES:

@@ -24,7 +24,8 @@ def run(project: Project, settings: Settings, stage: str) -> None:
     for config, rows in validation.run(
         {config: Destination(folder / f"{n}.json", synthetic) for config, n in names.items()}
     ):
-        for name, predictions in rows.items() if stage == "fusion" else [(names[config], rows["fusion"])]:
+        own = {row + names[config].removeprefix(stage): rows[row] for row in rows}
+        for name, predictions in own.items() if stage == "fusion" else [(names[config], rows["fusion"])]:
             predictions.write(folder, name)
         trained = len(corpus.folds) * settings.seeds
         say(f"{names[config]}: {trained} networks trained on {', '.join(rows['fusion'].notes['weights'][-1])}")

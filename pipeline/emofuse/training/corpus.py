@@ -69,7 +69,7 @@ class Corpus:
         """The last fold makes the model that is saved, and predicts the unlabelled clips."""
         roles = np.array([list(row.roles) for row in self.rows])
         groups = np.unique([row.group for row in self.rows], return_inverse=True)[1]
-        folds = []
+        speakers, folds = [row.named_speaker for row in self.rows], []
         for number, role in enumerate(roles.T):
             wanted = [TEST, UNUSED] if number == roles.shape[1] - 1 else [TEST]
             train, dev, pool, predict = (
@@ -77,5 +77,5 @@ class Corpus:
             )
             task = self.task.scaled_to(self.targets[pool])
             known = np.where(np.isin(role, [TRAIN, DEV, HELD])[:, None], task.encode(self.targets), np.nan)
-            folds.append(Fold(number, train, dev, pool, predict, known, groups, task))
+            folds.append(Fold(number, train, dev, pool, predict, known, groups, task, speakers))
         return folds

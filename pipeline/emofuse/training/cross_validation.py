@@ -74,7 +74,7 @@ class CrossValidation:
         ]
         fits = self._map(jobs, "training")
         for config in configs:
-            yield config, self._collect(list(islice(fits, len(folds))))
+            yield config, self._collect(config, list(islice(fits, len(folds))))
 
     def _choose(self, config: TrainingConfig) -> list[list[str]]:
         """Each fold's extractors: all of them, or each modality's best on that fold's dev clips, as AVaTER chooses."""
@@ -105,7 +105,7 @@ class CrossValidation:
 
         return [[max(names, key=lambda n: merit(n, f.number)) for names in rivals.values()] for f in corpus.folds]
 
-    def _collect(self, fits: list[FoldFit]) -> Rows:
+    def _collect(self, config: TrainingConfig, fits: list[FoldFit]) -> Rows:
         corpus, count = self.corpus, len(self.corpus.rows)
         order = np.concatenate([fold.predict for fold in corpus.folds])
 
@@ -118,7 +118,9 @@ class CrossValidation:
         attention = {pair: placed([fit.attention[pair] for fit in fits if fit.attention]) for pair in fits[0].attention}
         dev_clips = np.concatenate([fit.dev_clips for fit in fits])
         dev_folds = np.repeat(np.arange(len(fits)), [len(fit.dev_clips) for fit in fits])
-        shared = {"task": corpus.task.record(), "weights": [fit.weights for fit in fits]}
+        shared: dict[str, Any] = {"task": corpus.task.record(), "weights": [fit.weights for fit in fits]}
+        if config.adapt != "none":
+            shared |= {"adapt": config.adapt, "adapts": [fit.adapts for fit in fits]}
         trained = {"curves": [fit.curve for fit in fits]}
         notes: dict[str, dict[str, Any]] = {
             "late": {},

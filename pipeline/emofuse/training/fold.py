@@ -41,7 +41,15 @@ class ProbeJob:
         source: FeatureSource = (file := Features(self.path))
         spec, fold = file.made_by["spec"], self.fold
         tuned, max_steps = spec["fitted"] == "labels", self.max_steps if spec["encoder"] == "linear" else None
-        arrays = (fold.train, fold.dev, fold.pool, fold.targets, fold.groups, self.corpora)
+        arrays = (
+            fold.train,
+            fold.dev,
+            fold.pool,
+            fold.targets,
+            fold.groups,
+            np.array(fold.speaker_names),
+            self.corpora,
+        )
         labels = [hashlib.sha256(array.tobytes()).hexdigest() for array in arrays if array is not None]
         key = fingerprint(
             self.digest,
@@ -82,6 +90,7 @@ class FoldFit(NamedTuple):
     curve: list[tuple[float, float]]
     network_share: float
     weights: dict[str, float]  # of each extractor in late fusion, for a clip that has every modality
+    adapts: bool  # to speakers
 
 
 @dataclass(frozen=True)
@@ -104,11 +113,13 @@ class FitJob:
         ]
         with one_thread(), threadpool_limits(1):
             estimator, history = Estimator.fit(self.config, inputs, self.features, self.dialogues, self.fold)
-            answers = estimator.predict(self.features, self.dialogues, self.fold.predict)
+            fold, adapts = self.fold, estimator.offsets is not None
+            speakers = fold.speakers(fold.predict, self.config.reference_clips) if adapts else []
+            answers = estimator.predict(self.features, self.dialogues, fold.predict, speakers)
         if self.destination:
             path, synthetic = self.destination
             made_by = {name: source.made_by for name, source in sources.items()}
-            storage.write(path, estimator, {"synthetic": synthetic, "extractors": made_by})
+            storage.write(path, estimator, {"synthetic": synthetic, "adapt": self.config.adapt, "extractors": made_by})
             for fitted in (source.path.with_suffix(".fitted") for source in sources.values()):
                 if fitted.is_dir():
                     shutil.copytree(
@@ -116,7 +127,7 @@ class FitJob:
                     )
         weights = dict(zip(sources, estimator.late.weights[-1].tolist(), strict=True))
         share = float(estimator.mix[0, 1])
-        return FoldFit(*answers, history.dev, history.decisions, history.rules, history.curve, share, weights)
+        return FoldFit(*answers, history.dev, history.decisions, history.rules, history.curve, share, weights, adapts)
 
 
 class Reading(NamedTuple):

@@ -31,9 +31,8 @@ def run(validation: CrossValidation, centred: bool = False) -> Predictions:
     dev_clips = np.concatenate([fold.dev for fold in corpus.folds])
     dev_folds = np.repeat(np.arange(len(devs)), list(map(len, devs)))
     rules = np.ones_like(values[0])
-    return Predictions(
-        values, rules, np.concatenate(devs), dev_clips, dev_folds, {"weights": [dict.fromkeys(corpus.extracted)]}
-    )
+    notes = {"weights": [dict.fromkeys(corpus.extracted)], **({"adapt": "corpus"} if centred else {})}
+    return Predictions(values, rules, np.concatenate(devs), dev_clips, dev_folds, notes)
 
 
 def _vectors(features: list[FoldFeatures]) -> np.ndarray:
