@@ -1,103 +1,184 @@
-"""The tables of docs/scores.md: each corpus through `dvc repro`, then what a noisy or missing modality costs."""
+"""Rewrites the tables of docs/scores.md: each corpus and recipe through `dvc repro`, in a new project.
+
+A run whose time is given starts from an empty store. The work folder keeps each result, so the command can resume.
+"""
 
 import argparse
-import os
-import tempfile
+import json
+import re
+import shutil
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from common import ENVIRONMENT, new_project, read_csv, run, show
-from emofuse.cache import hdf5
+import lost_modalities
+from common import ENVIRONMENT, new_project, read_csv, run, write_manifest
 from emofuse.cache.store import Store
-from emofuse.evaluation.scores import Evaluation, Labels
-from emofuse.models.config import Input
-from emofuse.models.data import ArrayFeatures
-from emofuse.models.estimator import Estimator
-from emofuse.settings import Settings
+from emofuse.settings import MODALITIES
 from emofuse.tabular import as_markdown, percent
-from emofuse.training.configs import training_config
-from emofuse.training.corpus import Corpus, Extracted
-from emofuse.training.cross_validation import CrossValidation
-from emofuse.training.fold import Reading
+from emofuse.tasks import classes
+from emofuse.training.corpus import Corpus
+from emofuse.training.predictions import read_all
 
-# Each run's corpus, layout and recipe.
+PAGE = Path(__file__).parents[1] / "docs" / "scores.md"
+Result = dict[str, Any]
+
+
+class Run(NamedTuple):
+    """A run that is `like` another has its features, and differs only in how it trains."""
+
+    corpus: str
+    recipe: str = "default"
+    params: dict[str, Any] = {}
+    like: str = ""
+    classes: int = 0  # that each speaker keeps; 0 is all
+
+
+def faces(*files: str) -> dict[str, Any]:
+    return {"video": list(files), "extractors": {name: {"modality": "video", "file": f"{name}.csv"} for name in files}}
+
+
+ADAPT, BOTH_FACES = {"adapt": "speaker"}, faces("action_units", "expressions")
 RUNS = {
-    "javanese": ("javanese", "manifest", "default"),
-    "composite": ("composite", "manifest", "default"),
-    "ravdess": ("ravdess", "ravdess", "default"),
-    "meld": ("meld", "meld", "default"),
-    "bemoc": ("bemoc", "manifest", "default"),
-    "meld-recipe": ("meld", "meld", "meld"),
-    "bemoc-recipe": ("bemoc", "manifest", "bangla"),
+    "javanese": Run("javanese"),
+    "composite": Run("composite"),
+    "ravdess_av": Run("ravdess_av", params=BOTH_FACES),
+    "ravdess_av-speech": Run("ravdess_av", "speech", faces("action_units")),
+    "emodb": Run("emodb", params={"layout": "emodb"}),
+    "meld": Run("meld", params={"layout": "meld"}),
+    "meld-meld": Run("meld", "meld", {"layout": "meld"}),
+    "meld-meld_live": Run("meld", "meld_live", {"layout": "meld"}),
+    "bemoc": Run("bemoc"),
+    "bemoc-bangla": Run("bemoc", "bangla"),
+    "mosi-sentiment": Run("mosi", "sentiment"),
+    "javanese-adapted": Run("javanese", params=ADAPT, like="javanese"),
+    "javanese-six": Run("javanese", params=ADAPT | {"reference_clips": 6}, like="javanese"),
+    "javanese-three": Run("javanese", params=ADAPT, like="javanese", classes=3),
+    "ravdess_av-adapted": Run("ravdess_av", params=BOTH_FACES | ADAPT, like="ravdess_av"),
+    "ravdess_av-three": Run("ravdess_av", params=BOTH_FACES | ADAPT, like="ravdess_av", classes=3),
+    "ravdess_av-one": Run("ravdess_av", params=BOTH_FACES | ADAPT, like="ravdess_av", classes=1),
 }
-NOISE_DRAWS = 3
+CHANCE_DRAWS = 200
 
 
-def report(name: str, project: Path) -> None:
-    columns = ("weighted_f1", "low", "high", "accuracy", "uar", "calibration_error", "without_repeats")
-    rows = [
-        [row["model"], *(percent(float(row[c])) if row[c] else "" for c in columns)]
-        for row in read_csv(project / "reports" / "scores.csv")
-    ]
-    print(f"\n{name}\n{as_markdown(['model', *columns], rows)}", flush=True)
+def cut_to_classes(source: Path, folder: Path, count: int) -> Path:
+    """The corpus with `count` classes of each speaker, which go round so that every class has its speakers."""
+    rows = read_csv(source / "manifest.csv")
+    labels, speakers = (sorted({row[column] for row in rows}) for column in ("label", "speaker"))
+    kept = [row for row in rows if (labels.index(row["label"]) - speakers.index(row["speaker"])) % len(labels) < count]
+    folder.mkdir(exist_ok=True)
+    for file in source.glob("*.csv"):
+        shutil.copyfile(file, folder / file.name)
+    paths = [column for column in ("video", "audio") if column in rows[0]]
+    write_manifest(folder, [row | {column: str(source / row[column]) for column in paths} for row in kept])
+    return folder
 
 
-def fusion_score(corpus: Corpus, store: Store, extractors: list[str]) -> float:
-    ((_, rows),) = CrossValidation(corpus, store).run({training_config("fusion", extractors, Settings(), corpus): None})
-    return Evaluation(Labels(corpus.rows, corpus.task), rows["fusion"]).score
+def calibration_by_chance(probabilities: np.ndarray) -> float:
+    """The calibration error that these answers would show on average, were their confidence exactly right."""
+    confidence, random = probabilities.max(1), np.random.default_rng(0)
+    draws = (random.random(len(confidence)) < confidence for _ in range(CHANCE_DRAWS))
+    return float(np.mean([classes.calibration_error(classes.reliability(confidence, right)) for right in draws]))
 
 
-def noise_cost(corpus: Corpus, store: Store) -> None:
-    """Add Gaussian noise as a text modality to a corpus that has none."""
-    ids, scores = [row.id for row in corpus.rows], []
-    made_by = {"spec": {"modality": "text", "encoder": "linear", "fitted": "no"}}
-    for draw in range(NOISE_DRAWS):
-        random, path = np.random.default_rng(draw), corpus.folder.parent / f"noise{draw}.h5"
-        hdf5.write(path, ids, [12] * len(ids), (random.normal(size=(12, 768)).astype(np.float16) for _ in ids), made_by)
-        corpus.extracted["noise"] = Extracted("noise", "text", (path,))
-        scores.append(fusion_score(corpus, store, list(corpus.extracted)))
-    show("fusion with a modality of noise", percent(float(np.mean(scores))))
+def measure(name: str, data: Path, work: Path) -> Result:
+    own, folder = RUNS[name], work / name
+    store, source = work / f"{own.like or name}.store", data / own.corpus
+    for old in (folder, work / f"{name}.store"):
+        shutil.rmtree(old, ignore_errors=True)
+    ENVIRONMENT["EMOFUSE_STORE"] = str(store)
+    source = cut_to_classes(source, work / f"{name}.corpus", own.classes) if own.classes else source
+    timed = run(new_project(folder, own.params | {"data": str(source)}, own.recipe), "dvc", "repro")
+    rows = {row["model"]: row for row in read_csv(folder / "reports" / "scores.csv")}
+    result = {"rows": rows, "minutes": timed.seconds / 60, "core_minutes": timed.core_seconds / 60}
+    if "uar" in rows["fusion"]:
+        corpus, trained = Corpus(folder / "features"), read_all(folder / "models")
+        tested = np.concatenate([fold.predict for fold in corpus.folds])
+        for row, cells in rows.items():
+            cells["by_chance"] = calibration_by_chance(trained.get(row, trained["fusion"]).values[:, tested].mean(0))
+    if name in ("javanese", "composite"):
+        result["lost"] = lost_modalities.missing_cost(corpus, Store(store))
+        result["lost"] += [lost_modalities.noise_cost(corpus, Store(store))] if name == "javanese" else []
+    return result
 
 
-def missing_cost(corpus: Corpus, store: Store) -> None:
-    """Each modality has one extractor here."""
-    names, validation = list(corpus.extracted), CrossValidation(corpus, store)
-    config = training_config("fusion", names, Settings(), corpus)
-    validation.fit_probes((name, Reading.of(config)) for name in names)
-    masked = {name: np.zeros_like(corpus.targets) for name in names}
-    for fold in corpus.folds[:-1]:
-        features = {name: validation.features[name, fold.number, Reading.of(config)] for name in names}
-        inputs = [Input(name, corpus.extracted[name].modality, "linear", features[name].probe.width) for name in names]
-        estimator, _ = Estimator.fit(config, inputs, features, corpus.dialogues, fold)
-        for name, own in features.items():
-            absent = own.probe.transform(ArrayFeatures([np.zeros(0)] * len(corpus.rows), own.source.width))
-            answers = estimator.predict(features | {name: absent}, corpus.dialogues, fold.predict)
-            masked[name][fold.predict] = answers.predictions["fusion"].mean(0)
-    for name, values in masked.items():
-        without = fusion_score(corpus, store, [other for other in names if other != name])
-        score = corpus.task.score(corpus.targets, values)["weighted_f1"]
-        show(f"fusion with {name} missing, against one trained without", f"{percent(score)} against {percent(without)}")
+def _shown(rows: Result, wanted: tuple[str, ...]) -> list[str]:
+    """With one modality there is nothing to fuse, so its row stands alone."""
+    single = [modality for modality in MODALITIES if modality in rows]
+    return [*wanted, *single] if len(single) > 1 else single
+
+
+def _cells(row: Result, *columns: str) -> list[str]:
+    return [percent(float(row[column])) if row[column] != "" else "" for column in columns]
+
+
+def _headline(row: Result) -> str:
+    return "{} ({} to {})".format(*_cells(row, "weighted_f1", "low", "high"))
+
+
+def tables(results: dict[str, Result]) -> dict[str, str]:
+    plain, adapted, sentiment, times, lost = [], [], [], [], []
+    for name, result in results.items():
+        own, rows = RUNS[name], result["rows"]
+        corpus = f"`{own.corpus}`" + " (artificial)" * (own.corpus == "composite")
+        lost += [[corpus, *line] for line in result.get("lost", [])]
+        if own.recipe != "default":
+            times.append([f"`{own.recipe}`", corpus, f"{result['core_minutes']:.0f}"])
+        if own.like:
+            clips = f"{own.params.get('reference_clips', 'all')}"
+            for place, row in enumerate(_shown(rows, ("fusion",))[: 1 if own.classes else None]):
+                title = [corpus, str(own.classes or "all"), clips] if place == 0 else ["", "", ""]
+                twin = _cells(rows[f"{row}_plain"], "weighted_f1", "accuracy")
+                scores = _cells(rows[row], "accuracy", "calibration_error", "by_chance")
+                adapted.append([*title, row, _headline(rows[row]), twin[0], scores[0], twin[1], *scores[1:]])
+        elif "uar" in rows["fusion"]:
+            for place, row in enumerate(_shown(rows, ("fusion", "mnn"))):
+                scores = _cells(rows[row], "accuracy", "uar", "without_repeats", "calibration_error", "by_chance")
+                title = [corpus, f"`{own.recipe}`"] if place == 0 else ["", ""]
+                plain.append([*title, row, _headline(rows[row]), *scores])
+        else:
+            row = rows["fusion"]
+            errors = [f"{float(row[column]):.3f}" for column in ("mae", "low", "high", "corr")]
+            shares = _cells(row, "acc2", "acc7", "coverage")
+            sentiment.append([corpus, f"`{own.recipe}`", "{} ({} to {})".format(*errors), errors[3], *shares])
+    calibration, without = ["ECE", "by chance"], "Not adapted"
+    return {
+        "plain": as_markdown(
+            ["Corpus", "Recipe", "Row", "Weighted F1", "Accuracy", "UAR", "Without repeats", *calibration], plain, 4
+        ),
+        "adapted": as_markdown(
+            ["Corpus", "Classes a speaker", "Clips", "Row", "Weighted F1", without, "Accuracy", without, *calibration],
+            adapted,
+            5,
+        ),
+        "sentiment": as_markdown(
+            ["Corpus", "Recipe", "MAE", "Correlation", "Acc-2", "Acc-7", "In the 90% interval"], sentiment, 3
+        ),
+        "times": as_markdown(["Recipe", "Corpus", "Core-minutes"], times, 2),
+        "lost": as_markdown(["Corpus", "Fusion", "Weighted F1", "Trained without it"], lost, 2),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder that holds the corpora")
-    parser.add_argument("--only", nargs="+", choices=RUNS, default=list(RUNS))
+    parser.add_argument("--work", type=Path, required=True, help="a folder of its own; delete it to start again")
+    parser.add_argument("--only", nargs="+", choices=RUNS, help="run these anew, and only print their tables")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as work:
-        ENVIRONMENT["EMOFUSE_STORE"] = os.environ.get("EMOFUSE_STORE", f"{work}/store")
-        store = Store(Path(ENVIRONMENT["EMOFUSE_STORE"]))
-        for name in arguments.only:
-            corpus, layout, recipe = RUNS[name]
-            params = {"data": str(arguments.data.resolve() / corpus), "layout": layout}
-            project = new_project(Path(work) / name, params, recipe)
-            run(project, "dvc", "repro")
-            report(name, project)
-            if name == "javanese":
-                noise_cost(Corpus(project / "features"), store)
-            if name in ("javanese", "composite"):
-                missing_cost(Corpus(project / "features"), store)
+    (work := arguments.work.resolve()).mkdir(parents=True, exist_ok=True)
+    results = {}
+    for name in arguments.only or RUNS:
+        if not (path := work / f"{name}.json").exists() or arguments.only:
+            print(f"Running {name}", flush=True)
+            path.write_text(json.dumps(measure(name, arguments.data.resolve(), work)))
+        results[name] = json.loads(path.read_text())
+    page = PAGE.read_text("utf-8")
+    for name, table in tables(results).items():
+        print(table)
+        page = re.sub(rf"(<!-- {name} -->\n)(\|.*\n)*", lambda found, table=table: found[1] + table, page)
+    if not arguments.only:
+        PAGE.write_text(page, "utf-8")
 
 
 if __name__ == "__main__":
