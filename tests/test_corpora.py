@@ -1,7 +1,10 @@
 """The default params on real corpora."""
 
+import numpy as np
 import pytest
 
+import emofuse
+import media
 from emofuse.files import read_json
 from projects import Workshop
 from surveys import survey
@@ -15,6 +18,16 @@ def test_javanese_is_scored_with_speakers_apart(corpora, tmp_path):
     assert metrics["fusion"]["clips"] == 240
     assert metrics["fusion"]["weighted_f1"] >= 0.6 and metrics["mnn"]["weighted_f1"] >= 0.55
     assert len({(row["speaker"], row["fold"]) for row in shop.table("predictions")}) == 10
+
+    model, time = emofuse.load_model(shop.project.models), np.arange(48_000) / 16_000
+    notes = 220 * 2 ** (np.array([0, 4, 7, 12, 7, 4])[(4 * time).astype(int) % 6] / 12)
+    music = sum(np.sin(2 * np.pi * notes * k * time) / k for k in range(1, 6)) * np.exp(-8 * (time % 0.25))
+    for sound in (np.sin(2 * np.pi * 440 * time), music / 2):
+        media.wav(tmp_path / "odd.wav", 0.5 * sound)
+        odd = model.predict(tmp_path / "odd.wav")
+        assert (odd.label, odd.unfamiliar) == (None, ["audio"])
+    strangers = sorted((corpora / "ravdess").rglob("*.flac"))[::72]
+    assert not any(answer.unfamiliar for answer in model.predict_many(map(emofuse.Utterance, strangers)))
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 
 from emofuse.models import blend, probes, ridge
@@ -84,3 +85,14 @@ def test_a_network_earns_a_share_by_what_it_knows_of_clips_and_not_of_speakers()
     assert TASK.loss(lucky, targets) < TASK.loss(late, targets) - 20
     assert blend.network_share(TASK, late, lucky, targets, groups) == 0
     assert blend.network_share(TASK, late, late + new, targets, groups) > 0.7
+
+
+def test_wide_features_get_the_sum_of_a_ridge_for_each_part():
+    random, groups, width = np.random.default_rng(0), np.arange(40) % 4, 5200
+    x = (random.normal(size=(40, 3)) @ random.normal(size=(3, width)) + random.normal(size=(40, width))).astype("f")
+    x, y = (x - x.mean(0)) / np.float32(2 * width**0.5), np.eye(2, dtype="f")[random.integers(2, size=40)]
+    fitted = ridge.fit_in_parts(lambda clips, columns: x[clips, columns], width, y, groups, 5)
+    parts = [part * (width / part.shape[1]) ** 0.5 for part in np.split(x, [2048, 4096], 1)]
+    expected = sum(Ridge(ridge.PENALTIES[3]).fit(part, y).predict(part) - y.mean(0) for part in parts)
+    np.testing.assert_allclose(x @ fitted.weights[3], expected, atol=2e-3)
+    np.testing.assert_allclose(np.abs((fitted.axes.T @ PCA(3).fit(x).components_.T).diagonal()), 1, atol=1e-2)
