@@ -6,6 +6,7 @@ as in `ALSO_USES = ("models.fusions",)`. One that reads `__file__` is taken to u
 
 import contextlib
 import hashlib
+import os
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -61,8 +62,13 @@ class _Search:
         self.skipped = tuple(f"emofuse.{module}." for module in skipped)
         self.found: dict[str, str] = {}
         self.seen: set[tuple[str, frozenset[str] | None]] = set()
-        self.exists = cache(lambda module: _path(module).is_dir() or _path(module).with_suffix(".py").is_file())
+        self.loaded: set[str] = set()
+        self.children = cache(_children)
         self.outline = cache(lambda module: EMPTY if f"{module}.".startswith(self.skipped) else _outline(module))
+
+    def exists(self, module: str) -> bool:
+        parent, _, name = module.rpartition(".")
+        return not parent or name in self.children(parent)
 
     def use(self, name: str, attributes: frozenset[str] | None = None) -> None:
         """Follow a dotted name. A class that only annotates counts if one of `attributes` is a method of it."""
@@ -120,7 +126,8 @@ class _Search:
 
     def load(self, name: str) -> None:
         """Importing a module runs its top-level statements, and those of the packages above it."""
-        while "." in name:
+        while "." in name and name not in self.loaded:
+            self.loaded.add(name)
             if self.exists(name):
                 self.define(name, ON_IMPORT)
             name = name.rpartition(".")[0]
@@ -130,14 +137,27 @@ def _path(module: str) -> Path:
     return PACKAGE.joinpath(*module.split(".")[1:])
 
 
+def _children(module: str) -> set[str]:
+    """The modules and packages in a package."""
+    try:
+        return {e.name.removesuffix(".py") for e in os.scandir(_path(module)) if e.name.endswith(".py") or e.is_dir()}
+    except (FileNotFoundError, NotADirectoryError):
+        return set()
+
+
 def _outline(module: str) -> Outline:
-    """Parsing is slow, so each outline is kept beside its module's bytecode."""
     path, package = _path(module) / "__init__.py", module
     if not path.is_file():
         path, package = _path(module).with_suffix(".py"), module.rpartition(".")[0]
     if module == "emofuse" or not path.is_file():
         return EMPTY
-    source, saved = path.read_bytes(), path.parent / "__pycache__" / f"{path.stem}.outline.json"
+    return _parsed(path, path.read_bytes(), module, package)
+
+
+@cache
+def _parsed(path: Path, source: bytes, module: str, package: str) -> Outline:
+    """Parsing is slow, so each outline is also kept beside its module's bytecode."""
+    saved = path.parent / "__pycache__" / f"{path.stem}.outline.json"
     version = fingerprint(module, _parser_version(), hashlib.sha256(source).hexdigest())
     with contextlib.suppress(OSError, ValueError, KeyError):
         return read_json(saved)[version]
