@@ -1,11 +1,12 @@
 """Writing an ONNX graph: first in float32, to see what its linear layers are given, and then in int8."""
 
+import runpy
 from collections.abc import Callable
+from importlib import metadata
 from typing import Any
 
 import numpy as np
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
 
 from emofuse.extractors.quantisation import quantise_weights
 from emofuse.hardware import onnx_session
@@ -13,6 +14,11 @@ from emofuse.hardware import onnx_session
 INPUT = "input"
 CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's own operators
 OPSETS, IR_VERSION = {"": 20, CONTRIB: 1}, 10
+# ONNX's schema by itself. Importing the package takes half a second, which every stage and prediction would pay.
+SCHEMA = runpy.run_path(str(metadata.distribution("onnx").locate_file("onnx/onnx_ml_pb2.py")))
+Tensor, Attribute = SCHEMA["TensorProto"], SCHEMA["AttributeProto"]
+ELEMENT_TYPES = {"float32": Tensor.FLOAT, "int8": Tensor.INT8, "int64": Tensor.INT64}
+ELSEWHERE = {"data_location": Tensor.EXTERNAL, "external_data": [{"key": "location", "value": "memory"}]}
 Encode = Callable[[np.ndarray], np.ndarray]
 
 
@@ -28,7 +34,10 @@ class Graph:
         """Add an operator. An input that is not a name becomes a constant."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         output = f"value{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
+        settings = [_attribute(name, value) for name, value in attributes.items()]
+        self.nodes.append(
+            {"op_type": kind, "domain": domain, "input": names, "output": [output], "attribute": settings}
+        )
         return output
 
     def _constant(self, value: Any) -> str:
@@ -48,30 +57,34 @@ class Graph:
     def start(self, outputs: list[str], once: bool = False) -> Callable[[np.ndarray], list[np.ndarray]]:
         """Weights go round the model's bytes, which spares copies. For `once`, they are not even packed."""
         weights = {name: array for name, array in self.constants.items() if array.ndim > 1}
-        tensors = [numpy_helper.from_array(a, name) for name, a in self.constants.items() if name not in weights]
+        tensors = [_tensor(name, a, raw_data=a.tobytes()) for name, a in self.constants.items() if name not in weights]
         fed, options = weights if once else {}, onnxruntime.SessionOptions()
         if not once:
-            tensors += [_external(name, array) for name, array in weights.items()]
+            tensors += [_tensor(name, array, **ELSEWHERE) for name, array in weights.items()]
             values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
             options.add_external_initializers(list(weights), values)
         inputs, results = (
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
+            [{"name": name, "type": {"tensor_type": {"elem_type": Tensor.FLOAT}}} for name in names]
             for names in ([INPUT, *fed], outputs)
         )
-        model = helper.make_model(
-            helper.make_graph(self.nodes, "encoder", inputs, results, tensors),
-            opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
+        model = SCHEMA["ModelProto"](
+            graph={"name": "encoder", "node": self.nodes, "input": inputs, "output": results, "initializer": tensors},
+            opset_import=[{"domain": domain, "version": version} for domain, version in OPSETS.items()],
             ir_version=IR_VERSION,
         )
         session = onnx_session(model.SerializeToString(), options)
         return lambda given: session.run(None, {INPUT: np.asarray(given, np.float32), **fed})
 
 
-def _external(name: str, array: np.ndarray) -> Any:
-    kind = helper.np_dtype_to_tensor_dtype(array.dtype)
-    tensor = TensorProto(name=name, data_type=kind, dims=array.shape, data_location=TensorProto.EXTERNAL)
-    tensor.external_data.add(key="location", value=name)
-    return tensor
+def _tensor(name: str, array: np.ndarray, **data: Any) -> Any:
+    return Tensor(name=name, data_type=ELEMENT_TYPES[array.dtype.name], dims=array.shape, **data)
+
+
+def _attribute(name: str, value: int | float | list[int]) -> Any:
+    kind, field = {int: (Attribute.INT, "i"), float: (Attribute.FLOAT, "f"), list: (Attribute.INTS, "ints")}[
+        type(value)
+    ]
+    return Attribute(name=name, type=kind, **{field: value})
 
 
 class Int8Graph(Graph):
