@@ -1,10 +1,12 @@
 """A clip's sound as AVaTER prepares it: mono at 16 kHz, gated and standardised."""
 
+import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 from emofuse.errors import AbsentError, UnusableError
 from emofuse.limits import LONG_CLIP_SECONDS
@@ -82,11 +84,15 @@ def prepare(path: Path, settings: WaveformSettings, start: float | None, end: fl
     pcm = np.round(sound * (32767 / np.abs(sound).max())).astype(np.int16)
     notes = {"length": len(pcm), "size": round(settings.seconds * RATE), "problems": problems}
     counts = {"no_voice": int(not voice), "seconds_unheard": unheard}
-    return Prepared({"pcm": pcm}, notes | counts | {"facts": {"seconds": round(seconds, 3)}})
+    soundfile.write(flac := io.BytesIO(), pcm, RATE, format="FLAC", compression_level=0)  # half the size, without loss
+    return Prepared(
+        {"flac": np.frombuffer(flac.getvalue(), np.uint8)}, notes | counts | {"facts": {"seconds": round(seconds, 3)}}
+    )
 
 
 def unpack(prepared: Prepared) -> Waveform:
-    return Waveform(_standardise(prepared.arrays["pcm"].astype(np.float32)), prepared.notes["size"])
+    pcm, _ = soundfile.read(io.BytesIO(prepared.arrays["flac"].tobytes()), dtype="int16")
+    return Waveform(_standardise(pcm.astype(np.float32)), prepared.notes["size"])
 
 
 def _trim_quiet(sound: np.ndarray) -> np.ndarray:
