@@ -126,7 +126,7 @@ def test_a_moved_folder_loads_no_model_and_gives_the_same_bytes(shop, computed, 
 def test_damaged_entries_are_misses_and_other_batch_mates_give_the_same_bytes(shop, precision):
     shop.set({"precision": precision}).extract()
     before = shop.feature_bytes()
-    for number, path in enumerate(sorted(shop.project.store.rglob("*.npz"))[::2]):
+    for number, path in enumerate(sorted(shop.project.store.rglob("*.entry"))[::2]):
         content = path.read_bytes()
         path.write_bytes(
             [b"", content[:99], content[:-300] + bytes(b ^ 1 for b in content[-300:-200]) + content[-200:]][number % 3]

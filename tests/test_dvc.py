@@ -116,7 +116,7 @@ def test_temp_and_queued_experiments_share_the_store_and_can_be_compared(project
         assert shell(project, "dvc", "queue", "status").count("Success") == 2
     finally:
         shell(project, "dvc", "queue", "stop")
-    assert len(list((project / ".emofuse" / "entries" / "xlmr").rglob("*.npz"))) >= 48
+    assert len(list((project / ".emofuse" / "entries" / "xlmr").rglob("*.entry"))) >= 48
     assert re.search(r"fusion +\d+\.\d +\d+\.\d +[+-]", shell(project, "python", "pipeline", "compare", "three", "sum"))
 
     predictions = project / "reports" / "predictions.csv"

@@ -33,7 +33,7 @@ def undisturbed(shop, tmp_path, monkeypatch):
 
 
 def wait_for_entries(shop, process):
-    while len(list(shop.project.store.glob("entries/dinov2/*/*.npz"))) < 20:
+    while len(list(shop.project.store.glob("entries/dinov2/*/*.entry"))) < 20:
         assert process.poll() is None
         time.sleep(0.01)
 

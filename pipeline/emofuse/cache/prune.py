@@ -12,7 +12,10 @@ from emofuse.cache.store import Store
 DAY = 86_400
 GRACE = DAY  # folders and half-written files that were touched this recently may be in use
 # The store may share its folder with the user's files, so only paths of exactly these forms are its own.
-ENTRY = re.compile(r"entries/(?P<group>[^/]+)/(?P<start>[0-9a-f]{2})/((?P=start)[0-9a-f]{30}\.npz|\.[0-9a-f]{32}\.tmp)")
+# Earlier versions wrote .npz entries.
+ENTRY = re.compile(
+    r"entries/(?P<group>[^/]+)/(?P<start>[0-9a-f]{2})/((?P=start)[0-9a-f]{30}\.(entry|npz)|\.[0-9a-f]{32}\.tmp)"
+)
 FOLDER = re.compile(r"folders/(?P<group>[^/]+)/[0-9a-f]{32}")
 
 
@@ -39,7 +42,7 @@ def usage(store: Store) -> dict[str, tuple[int, int]]:
 def remove_unused(store: Store, groups: list[str], days: float) -> int:
     freed, now = 0, time.time()
     for group, path, size, used in _entries(store):
-        least = days * DAY if path.suffix == ".npz" else max(days * DAY, GRACE)
+        least = days * DAY if path.suffix in (".entry", ".npz") else max(days * DAY, GRACE)
         if (not groups or group in groups) and now - used >= least:
             shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
             freed += size

@@ -1,11 +1,10 @@
 """The per-clip store: one file per entry, written by rename, so it needs no locks and may be deleted at any time."""
 
 import contextlib
-import io
 import json
+import math
 import os
 import time
-import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,54 +13,59 @@ from typing import Any
 import numpy as np
 
 from emofuse.corpus.digests import SETTLED_NS, signatures
-from emofuse.files import file_digest, fingerprint, read_json, replacing, write_json
+from emofuse.files import file_digest, fingerprint, read_json, write_bytes, write_json
 from emofuse.weights import local
 
 SEAL = ".sealed.json"
 Arrays = dict[str, np.ndarray]
-# What zipfile and numpy raise on a missing, cut or garbled file. A zip's checksums catch the rest.
-UNREADABLE = (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
+SUFFIX = ".entry"
 
 
 @dataclass(frozen=True)
 class Store:
-    """Entries lie in `entries/GROUP`, where the group is an extractor or a kind of preparation."""
+    """Entries lie in `entries/GROUP`, where the group is an extractor or a kind of preparation.
+
+    An entry is a checksum of its second line, that line of JSON, and the arrays' bytes, whose checksums it holds.
+    A stage reads every clip's entry, and this takes a fifth of the time of an .npz.
+    """
 
     root: Path
 
     def path(self, group: str, key: str) -> Path:
-        return self.root.joinpath("entries", group, key[:2], f"{key}.npz")
+        return Path(self._file(group, key))
+
+    def _file(self, group: str, key: str) -> str:
+        return f"{self.root}/entries/{group}/{key[:2]}/{key}{SUFFIX}"
 
     def folder(self, group: str, key: str) -> Path:
         """The place for a value that is several files, such as a tuned encoder."""
         return self.root / "folders" / group / key
 
     def put(self, group: str, key: str, arrays: Arrays, notes: Any = None) -> None:
-        head = json.dumps({"notes": notes, "arrays": [f"{name}.npy" for name in arrays]})
-        members: dict[str, Any] = {"notes": np.frombuffer(head.encode(), np.uint8), **arrays}
-        # If the store is deleted under this write, the entry is simply a miss.
-        with (
-            contextlib.suppress(FileNotFoundError),
-            replacing(self.path(group, key)) as aside,
-            aside.open("wb") as file,
-        ):
-            np.savez(file, **members)
+        contents = [array.tobytes() for array in arrays.values()]
+        listing = [
+            (name, a.dtype.str, a.shape, zlib.crc32(data))
+            for (name, a), data in zip(arrays.items(), contents, strict=True)
+        ]
+        head = json.dumps([notes, listing]).encode() + b"\n"
+        with contextlib.suppress(FileNotFoundError):  # if the store is deleted under this write, the entry is a miss
+            write_bytes(self.path(group, key), b"".join([b"%d\n" % zlib.crc32(head), head, *contents]))
 
     def get(self, group: str, key: str, notes_only: bool = False) -> tuple[Arrays, Any] | None:
         """An entry's arrays and notes. One that is missing or unreadable is a miss."""
-        path = self.path(group, key)
+        path, arrays = self._file(group, key), {}
         try:
-            with zipfile.ZipFile(path) as archive:
-                names = ["notes.npy"] if notes_only else archive.namelist()
-                arrays = {name[:-4]: np.lib.format.read_array(io.BytesIO(archive.read(name))) for name in names}
-            notes = json.loads(arrays.pop("notes").tobytes())
-            if notes["arrays"] != names[1:] and not notes_only:
-                return None
-        except UNREADABLE:
+            with open(path, "rb") as file:
+                checksum = int(file.readline())
+                notes, listing = json.loads(_checked(file.readline(), checksum))
+                for name, kind, shape, checksum in () if notes_only else listing:
+                    data = _checked(file.read(math.prod(shape) * np.dtype(kind).itemsize), checksum)
+                    arrays[name] = np.frombuffer(data, kind).reshape(shape).copy()
+        except (OSError, ValueError):
             return None
         with contextlib.suppress(OSError):
             os.utime(path)  # pruning goes by last use
-        return arrays, notes["notes"]
+        return arrays, notes
 
     def seal(self, folder: Path) -> None:
         write_json(folder / SEAL, local(folder, self.digest).revision)
@@ -89,3 +93,9 @@ class Store:
         if settled:
             self.put("digests", key, {}, digest)
         return digest
+
+
+def _checked(data: bytes, checksum: int) -> bytes:
+    if zlib.crc32(data) != checksum:
+        raise ValueError("a cut or garbled entry")
+    return data
