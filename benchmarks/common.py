@@ -30,10 +30,12 @@ class Timed(NamedTuple):
     core_seconds: float
 
 
-def run(folder: Path, *words: object) -> Timed:
+def run(folder: Path, *words: object, **environment: str) -> Timed:
     with tempfile.TemporaryFile("w+") as log:
         start, peak, before = time.perf_counter(), 0, os.times()
-        process = psutil.Popen(list(map(str, words)), cwd=folder, env=ENVIRONMENT, stdout=log, stderr=subprocess.STDOUT)
+        process = psutil.Popen(
+            list(map(str, words)), cwd=folder, env=ENVIRONMENT | environment, stdout=log, stderr=subprocess.STDOUT
+        )
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
                 peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children(recursive=True))))
@@ -51,6 +53,11 @@ def new_project(folder: Path, params: dict[str, object], recipe: str = "default"
     run(folder, "emofuse", "recipe", recipe)
     set_params(folder, params)
     return folder
+
+
+def commit(project: Path) -> None:
+    run(project, "git", "add", "--all")
+    run(project, "git", "commit", "--message", "Reproduce")
 
 
 def set_params(folder: Path, params: dict[str, object]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from baseline import Plain
-from common import read_csv, show
+from common import read_csv
 from emofuse.corpus.clips import Source
 from emofuse.extractors.base import Parts
 from emofuse.extractors.building import build
@@ -31,7 +31,8 @@ def milliseconds(work: Callable[[list], object], clips: list) -> tuple[float, ob
     return 1000 * (time.thread_time() - start) / len(clips), result
 
 
-def measure(corpus: Path, name: str) -> None:
+def measure(corpus: Path, name: str) -> tuple[str, str]:
+    torch.set_num_threads(1)
     spec = BUILT_IN[name]
     preparation = Preparation.of(spec.modality, Settings(), corpus, str)
     rows = read_csv(corpus / "manifest.csv")[: CLIPS[name]]
@@ -44,26 +45,20 @@ def measure(corpus: Path, name: str) -> None:
     few = clips if spec.modality == "text" else clips[:: max(len(clips) // PLAIN_CLIPS, 1)]
     plain, _ = milliseconds(lambda given: [stock(form[spec.modality](clip)) for clip in given], few)
 
-    runtimes = (Runtime("cpu", "float32"), runtime_for(spec.precisions, lambda: detect("auto")))
-    exact, fast = (build(Parts(spec, runtime, locate(spec, corpus, str).path)) for runtime in runtimes)
+    runtimes = (Runtime("cpu", "float32"), runtime_for(spec.precisions, lambda: detect("auto", bool(spec.graph))))
+    exact, fast = (build(Parts(spec, runtime, locate(spec, corpus, str).path), verify=False) for runtime in runtimes)
     exact.batch_size = lambda shape: 1
     lean, expected = milliseconds(lambda given: dict(exact.run(given)), clips)
-    many = clips * (TEXT_ROUNDS if spec.modality == "text" else 1)
+    many = clips * (TEXT_ROUNDS if fast.batch_size(4) > 1 else 1)
     batched, found = milliseconds(lambda given: dict(fast.run(given)), many)
     fast.batch_size = exact.batch_size
-    narrow = milliseconds(lambda given: dict(fast.run(given)), clips)[0] if spec.modality == "text" else batched
+    narrow = milliseconds(lambda given: dict(fast.run(given)), clips)[0] if len(many) > len(clips) else batched
     pairs = ((expected[n].astype(float).ravel(), found[n].astype(float).ravel()) for n in expected)
     cosine = min(a @ b / np.linalg.norm(a) / np.linalg.norm(b) for a, b in pairs)
     causes = (
         f"less work {plain / lean:.1f}, {runtimes[1].precision} {lean / narrow:.1f}, batching {narrow / batched:.1f}"
     )
-    show(
+    return (
         f"{name}: {plain:.0f} ms a clip plain, {batched:.0f} ms here",
         f"{plain / batched:.1f}x ({causes}); least cosine {cosine:.4f}",
     )
-
-
-def main(corpus: Path) -> None:
-    torch.set_num_threads(1)
-    for name in CLIPS:
-        measure(corpus, name)

@@ -1,187 +1,182 @@
-"""Speed, memory and disk, each as a ratio to something measured in the same run. `make bench` runs this."""
+"""Speed, memory and disk, each as a ratio to something measured on the same machine. `make bench` runs this.
+
+With --work, a run that was stopped goes on where it was. Inputs and baselines are kept there for good, and our own
+figures until the code changes.
+"""
 
 import argparse
 import os
 import shutil
-import statistics
 import sys
 import tempfile
-import time
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from ruamel.yaml import YAML
+
+import commands
 import inputs
-from common import new_project, run, set_params, show, write_manifest
+from common import commit, new_project, read_csv, run, show
+from emofuse.files import file_digest, fingerprint, read_json, write_json
 from emofuse.parallel import cores
 
-Rows = list[dict[str, str]]
+HERE = Path(__file__).resolve().parent
+TRIAL_CLIPS = 12  # on which the baseline's better worker count is found
+PREDICT_CLIPS, PREDICT_RUNS = 60, 5
+Lines = dict[str, str]
 
 
-def disk_bytes(*folders: Path) -> int:
-    stats = (path.stat() for folder in folders for path in folder.rglob("*") if path.is_file())
-    return sum({stat.st_ino: stat.st_blocks * 512 for stat in stats}.values())
+class Bench:
+    def __init__(self, options: argparse.Namespace, work: Path) -> None:
+        self.options, self.work = options, work
+        code = [*sorted((HERE.parent / "pipeline").rglob("*.py")), HERE.parent / "params.yaml"]
+        self.runs = work / "runs" / fingerprint(list(map(file_digest, code)))[:8]
+        self.runs.mkdir(parents=True, exist_ok=True)
+
+    @cached_property
+    def masters(self) -> inputs.Rows:
+        return inputs.masters(self.options.corpus, self.work / "masters")
+
+    def corpus(self, count: int) -> Path:
+        return inputs.mixed(self.masters, self.work / "clips", count)
+
+    def project(self, name: str, count: int) -> Path:
+        return new_project(Path(tempfile.mkdtemp(prefix=name, dir=self.runs)), {"data": str(self.corpus(count))})
+
+    def baseline(self, count: int, capped: bool = False) -> float:
+        """B in seconds. Past --baseline-clips, it goes on at the rate that was measured."""
+        measured = min(count, self.options.baseline_clips)
+
+        def seconds(clips: int, workers: int) -> list[float]:
+            words = (sys.executable, HERE / "baseline.py", self.corpus(measured), clips, workers)
+            return list(map(float, run(self.work, *words, **(self.avx2 if capped else {})).output.split()[-2:]))
+
+        def measure() -> list[float]:
+            return seconds(measured, min((1, cores()), key=lambda workers: seconds(TRIAL_CLIPS, workers)[1]))
+
+        start_up, busy = kept(self.work / f"baseline-{measured}{'-avx2' * capped}.json", measure)
+        return start_up + busy * count / measured
+
+    @cached_property
+    def avx2(self) -> dict[str, str]:
+        """The environment in which a command finds a CPU with AVX2 and nothing later."""
+        run(self.work, "cc", "-O2", "-shared", "-fPIC", HERE / "avx2.c", "-o", "avx2.so")
+        capped = {"LD_PRELOAD": str(self.work / "avx2.so")}
+        question = "import torch; print(torch.backends.cpu.get_cpu_capability())"
+        if run(self.work, sys.executable, "-c", question, **capped).output.split()[-1] != "AVX2":
+            sys.exit("The avx2 part needs x86 Linux with `cpuid_fault` in /proc/cpuinfo. Leave it out with --only.")
+        return capped
 
 
-def extraction(work: Path, rows: Rows, arguments: argparse.Namespace) -> None:
-    sample, corpus = arguments.baseline_clips, inputs.distinct(rows, work / "clips", arguments.baseline_clips)
-    timings = []
-    for workers, clips in ((1, sample // 4), (cores(), sample)):
-        start_up, busy = map(
-            float,
-            run(work, sys.executable, Path(__file__).with_name("baseline.py"), corpus, clips, workers).output.split()[
-                -2:
-            ],
-        )
-        timings.append((busy / clips, start_up))
-        show(
-            f"baseline with {workers} workers, on {clips} clips",
-            f"{busy / clips:.3f} s a clip, after {start_up:.1f} s of start-up",
-        )
-    per_clip, start_up = min(timings)
-
-    for count in arguments.clips:
-        base = start_up + per_clip * count
-        project = new_project(work / f"cold{count}", {"data": str(inputs.distinct(rows, corpus, count))})
-        cold = run(project, "dvc", "repro", "extract")
-        show(
-            f"cold `dvc repro extract`, {count} clips (B = {base:.0f} s)",
-            f"{cold.seconds:.0f} s = B / {base / cold.seconds:.1f}, {cold.gigabytes:.1f} GB",
-        )
-        used = disk_bytes(project / ".emofuse", project / "features", project / ".dvc" / "cache")
-        show("  store, features and DVC's cache", f"{used / count / 1000:.0f} KB a clip")
-        if count == min(arguments.clips):
-            experiments(project, base)
-        if count == max(arguments.clips):
-            inputs.distinct(rows, corpus, count + count // 100)
-            more = run(project, "dvc", "repro", "extract").seconds
-            show("  1% new clips", f"{more:.0f} s = cold / {cold.seconds / more:.1f}")
+def kept(path: Path, measure: Callable[[], Any]) -> Any:
+    if not path.exists():
+        write_json(path, measure())
+    return read_json(path)
 
 
-def experiments(project: Path, base: float) -> None:
-    show("  the rest of `dvc repro`", f"{run(project, 'dvc', 'repro').seconds:.0f} s")
-    run(project, "git", "add", "--all")
-    run(project, "git", "commit", "--message", "Reproduce")
-    one = run(project, "dvc", "exp", "run", "-S", "fusion=hadamard").seconds
-    show("  `dvc exp run -S fusion=hadamard`", f"{one:.1f} s = B / {base / one:.1f}")
-    every = run(project, "emofuse", "ablate", "fusion").seconds
-    show("  `emofuse ablate fusion`, all eight", f"{every:.0f} s = B / {base / every:.1f}")
+def against(base: float, seconds: float) -> str:
+    return f"{seconds:.1f} s = B / {base / seconds:.1f}"
 
 
-def scale(work: Path, rows: Rows, arguments: argparse.Namespace) -> None:
-    """Every stage at two sizes, then DVC with nothing to do."""
-    stages = ["ingest", *(f"prepare {kind}" for kind in ("frames", "waveforms", "transcripts"))]
-    stages += [
-        *(f"extract {modality}" for modality in ("video", "audio", "text")),
-        "unimodal",
-        "fusion",
-        "mnn",
-        "report",
-    ]
-    project, times = new_project(work / "scale", {"seeds": 1}), []
-    for count in (10 * len(rows), arguments.large // 10, arguments.large):  # the first fills the store
-        set_params(project, {"data": str(inputs.repeated(rows, work / f"links{count}", count))})
-        times.append([run(project, "python", "pipeline", *stage.split()) for stage in stages])
-    for stage, small, large in zip(stages, *times[1:], strict=True):
-        ratio = (
-            f"{large.seconds:.1f} s = {large.seconds / small.seconds:.1f}x a tenth of them, {large.gigabytes:.1f} GB"
-        )
-        show(f"`{stage}`, {arguments.large} clips", ratio)
-    run(project, "dvc", "commit", "--force")
-    trivial = work / "trivial"
-    run(work, "git", "init", trivial)
-    run(trivial, "dvc", "init")
-    shutil.copy(project / ".dvc" / "config", trivial / ".dvc" / "config")
-    lines = (
-        f"  s{n}: {{cmd: echo > {n}, outs: ['{n}'], " + (f"deps: ['{n - 1}']}}" if n else "always_changed: true}")
-        for n in range(11)
-    )
-    (trivial / "dvc.yaml").write_text("\n".join(["stages:", *lines]))
-    ours, theirs = (min(run(folder, "dvc", "repro").seconds for _ in range(4)) for folder in (project, trivial))
-    show(
-        f"idle `dvc repro`, {arguments.large} clips, against trivial stages",
-        f"{ours:.2f} s / {theirs:.2f} s = {ours / theirs:.1f}",
-    )
+def cold(project: Path, base: float, count: int, **environment: str) -> tuple[float, Lines]:
+    timed = run(project, "dvc", "repro", "extract", **environment)
+    stats = [path.stat() for name in (".emofuse", "features", ".dvc/cache") for path in (project / name).rglob("*")]
+    used = sum({stat.st_ino: stat.st_blocks * 512 for stat in stats}.values())
+    heard = read_json(project / "features" / "prepared" / "waveforms" / "notes.json")["counts"]["seconds"]
+    return timed.seconds, {
+        f"Cold `dvc repro extract`, {count} clips (B = {base:.0f} s)": against(base, timed.seconds),
+        "  memory; disk": f"{timed.gigabytes:.1f} GB; {used / count / 1000:.0f} KB a clip of {heard / count:.1f} s",
+    }
 
 
-def ingest(work: Path, rows: Rows, arguments: argparse.Namespace) -> None:
-    corpus, count = work / "many", 140_000
-    corpus.mkdir()
-    paths = [str(corpus / f"{number}.mp4") for number in range(count)]
-    for path in paths:
-        Path(path).write_text(path)
-    listed = [
-        {"video": Path(path).name, "label": f"c{n % 7}", "speaker": f"s{n % 500}", "text": f"text {n}"}
-        for n, path in enumerate(paths)
-    ]
-    times = []
-    project = new_project(work / "ingest", {"data": str(corpus)})
-    for size in (50, count):
-        write_manifest(corpus, listed[:size])
-        time.sleep(2.1)  # files that have only just changed are never trusted
-        times.append([run(project, "python", "pipeline", "ingest").seconds for _ in range(4)])
-    start = time.perf_counter()
-    for path in paths:
-        os.stat(path)
-    stat, start_up, warm = time.perf_counter() - start, min(times[0]), min(times[1])
-    show(f"`ingest` of {count} files, the first time", f"{times[1][0]:.1f} s")
-    show(
-        "  unchanged", f"{warm:.2f} s = start-up {start_up:.2f} s + {(warm - start_up) / stat:.1f} x stat {stat:.2f} s"
-    )
+def small(bench: Bench) -> Lines:
+    count = bench.options.small
+    base, project = bench.baseline(count), bench.project("small", count)
+    lines = cold(project, base, count)[1]
+    lines["  the rest of `dvc repro`"] = f"{run(project, 'dvc', 'repro').seconds:.1f} s"
+    commit(project)
+    for words in ("dvc exp run -S fusion=hadamard", "emofuse ablate fusion"):
+        lines[f"  `{words}`"] = against(base, run(project, *words.split()).seconds)
+    return lines
 
 
-def long_media(work: Path, rows: Rows, arguments: argparse.Namespace) -> None:
-    """A two-hour video in a corpus, then prediction on a short clip and on a ten-minute recording."""
-    import emofuse
-
-    corpus, clips = inputs.distinct(rows, work / "long", len(rows)), [Path(row["video"]) for row in rows]
-    round_seconds = inputs.join(clips, corpus / "0.mp4")
-    hours = inputs.join(clips * round(7200 / round_seconds), corpus / "0.mp4") / 3600
-    project = new_project(work / "predict", {"data": str(corpus)})
-    whole = run(project, "dvc", "repro")
-    show(
-        f"`dvc repro`, a {hours:.1f}-hour video among {len(rows)} clips",
-        f"{whole.seconds:.0f} s, {whole.gigabytes:.1f} GB",
-    )
-
-    length = inputs.join(clips * round(600 / round_seconds), work / "recording.mp4")
-    timeline = run(project, "emofuse", "timeline", work / "recording.mp4")
-    show(
-        f"`emofuse timeline`, {length / 60:.0f} minutes",
-        f"{timeline.seconds:.0f} s = {timeline.seconds / length:.2f} of its length, {timeline.gigabytes:.1f} GB",
-    )
-    show("`emofuse predict`, one clip, with start-up", f"{run(project, 'emofuse', 'predict', clips[1]).seconds:.1f} s")
-    model, times = emofuse.load_model(project / "models"), []
-    for number in range(9):
-        start = time.perf_counter()
-        model.predict(work / "recording.mp4", rows[number]["text"], 20 * number, 20 * number + 5)
-        times.append(time.perf_counter() - start)
-    show(
-        "`model.predict`, 5 s of 720p with its transcript",
-        f"{statistics.median(times):.2f} s = {statistics.median(times) / 5:.2f} of its length",
-    )
+def large(bench: Bench) -> Lines:
+    count = bench.options.large
+    base = bench.baseline(count)
+    seconds, lines = cold(project := bench.project("large", count), base, count)
+    bench.corpus(count + max(count // 100, 1))
+    more = run(project, "dvc", "repro", "extract").seconds
+    return lines | {"  1% new clips": f"{more:.1f} s = cold / {seconds / more:.1f}"}
 
 
-def models(work: Path, rows: Rows, arguments: argparse.Namespace) -> None:
-    import models
+def avx2(bench: Bench) -> Lines:
+    count = bench.options.small
+    base = bench.baseline(count, capped=True)
+    title, figure = next(iter(cold(bench.project("avx2", count), base, count, **bench.avx2)[1].items()))
+    return {f"{title}, at AVX2": figure}
 
-    models.main(arguments.corpus.resolve())
+
+def predict(bench: Bench) -> Lines:
+    """Each side labels the same clips, by turns, with a model that it trained with its own default params."""
+    ours, against_what = bench.project("predict", PREDICT_CLIPS), bench.options.against
+    theirs, corpus = Path(tempfile.mkdtemp(prefix="earlier", dir=bench.runs)), bench.corpus(PREDICT_CLIPS)
+    checkout, revision = (against_what, "HEAD") if os.path.isdir(against_what) else (HERE.parent, against_what)
+    run(Path(checkout), "git", "archive", "--output", bench.runs / "earlier.tar", revision)
+    shutil.unpack_archive(bench.runs / "earlier.tar", theirs)
+    YAML().dump(YAML().load(theirs / "params.yaml") | {"data": str(corpus)}, theirs / "params.yaml")
+    run(theirs, "git", "init")
+    seconds = {ours: 0.0, theirs: 0.0}
+    for project in seconds:
+        run(project, "dvc", "repro", "fusion", "unimodal")
+    for row in read_csv(corpus / "manifest.csv")[:PREDICT_RUNS]:
+        for project in seconds:
+            words = ("python", "pipeline", "predict", corpus / row["video"], "--text", row["text"])
+            seconds[project] += run(project, *words).seconds / PREDICT_RUNS
+    new, old = seconds.values()
+    return {f"`emofuse predict`, one clip, against {against_what}": f"{new:.1f} s / {old:.1f} s = {new / old:.2f}"}
+
+
+def tuning(bench: Bench) -> Lines:
+    from tuning import ratios
+
+    return {name: f"{ratio:.1f} times a plain loop" for name, ratio in ratios(bench.options.corpus).items()}
+
+
+def models(bench: Bench) -> Lines:
+    from models import CLIPS, measure
+
+    return dict(measure(bench.options.corpus, name) for name in CLIPS)
+
+
+def other_commands(bench: Bench) -> Lines:
+    folder = Path(tempfile.mkdtemp(prefix="commands", dir=bench.runs))
+    return commands.measure(bench.masters, folder, bench.options.small, bench.options.many)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (extraction, models, scale, ingest, long_media)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a folder in the manifest layout, with video and text")
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--clips", nargs="+", type=int, default=[400, 2000])
-    parser.add_argument("--baseline-clips", type=int, default=40, help="the baseline's time is scaled up from these")
-    parser.add_argument("--large", type=int, default=14_000)
-    parser.add_argument("--work", type=Path, help="a folder to work in and keep (default: a temporary one)")
-    arguments = parser.parse_args()
+    parts = {part.__name__: part for part in (small, large, avx2, predict, tuning, models, other_commands)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    parser.add_argument("corpus", type=lambda path: Path(path).resolve(), help="a manifest's folder: video and text")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="the parts to run")
+    parser.add_argument("--work", type=Path, help="a folder to work in and keep, in place of a temporary one")
+    parser.add_argument("--again", action="store_true", help="measure our side again, though the code is the same")
+    parser.add_argument("--small", type=int, default=400, help="clips")
+    parser.add_argument("--large", type=int, default=2000, help="clips")
+    parser.add_argument("--many", type=int, default=14_000, help="clips of the other commands' large corpus")
+    parser.add_argument("--baseline-clips", type=int, default=400, help="the most that the baseline is run on")
+    parser.add_argument("--against", default="d908610", help="the checkout or git revision for the predict part")
+    options = parser.parse_args()
+    sizes = fingerprint(options.small, options.large, options.many, options.baseline_clips, options.against)[:8]
     with tempfile.TemporaryDirectory() as temporary:
-        work = (arguments.work or Path(temporary)).resolve()
-        work.mkdir(exist_ok=True)
-        rows = inputs.masters(arguments.corpus, work / "masters")
-        for name in arguments.only:
-            parts[name](work, rows, arguments)
+        bench = Bench(options, (options.work or Path(temporary)).resolve())
+        for name in options.only:
+            path = bench.runs / f"{name}-{sizes}.json"
+            if options.again:
+                path.unlink(missing_ok=True)
+            for line in kept(path, lambda name=name: parts[name](bench)).items():
+                show(*line)
 
 
 if __name__ == "__main__":
