@@ -24,9 +24,14 @@ def quantise_weights(weight: np.ndarray, bias: np.ndarray | float, sample: np.nd
     """
     centre = sample.mean(0)
     ranges = np.abs(sample - centre).max(0)
-    balance = np.sqrt((ranges + ranges.mean()) / np.abs(weight).max(0).clip(1e-6)).clip(1e-6)
+    balance = np.sqrt((ranges + ranges.mean()) / _peaks(weight, 0).clip(1e-6)).clip(1e-6)
     balanced = weight * balance
-    scales = np.abs(balanced).max(1).clip(1e-12) / WEIGHT_STEPS
-    steps = np.rint(balanced / scales[:, None]).astype(np.int8)
+    scales = _peaks(balanced, 1).clip(1e-12) / WEIGHT_STEPS
+    balanced /= scales[:, None]
+    steps = np.rint(balanced, out=balanced).astype(np.int8)
     offset = np.einsum("oi,i->o", weight, centre) + bias  # not BLAS, whose rounding may depend on its threads
     return Quantised(1 / balance, -centre / balance, steps, scales, offset)
+
+
+def _peaks(values: np.ndarray, axis: int) -> np.ndarray:
+    return np.maximum(values.max(axis), -values.min(axis))

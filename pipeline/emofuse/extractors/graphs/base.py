@@ -1,5 +1,6 @@
 """What the extractors that run a graph share."""
 
+import threading
 from abc import abstractmethod
 from typing import Any
 
@@ -7,13 +8,16 @@ import numpy as np
 
 from emofuse.errors import UserError
 from emofuse.extractors.base import Extractor, Parts
-from emofuse.extractors.graphs.graph import Graph, compile_network
+from emofuse.extractors.graphs.graph import Encode, Graph, compile_network
 from emofuse.extractors.graphs.transformer import Layout, Transformer
 from emofuse.extractors.samples import sample
 
 
 class GraphExtractor(Extractor):
-    """Each call of the graph reads one frame, window or text, so a clip has no batch mates."""
+    """Each call of the graph reads one frame, window or text, so a clip has no batch mates.
+
+    The graph is made for the first clip, so a prediction that lacks the modality does not wait for it.
+    """
 
     layout: Layout
 
@@ -22,6 +26,8 @@ class GraphExtractor(Extractor):
         spec = parts.spec
         assert spec.graph
         self.model = Transformer(parts.weights, self.layout, spec.graph.exact_blocks)
+        self._compiled: Encode | None = None
+        self._compiling = threading.Lock()
         self.layers = spec.layers or self.default_layers()
         if max(self.layers) > self.model.depth:
             raise UserError(f"{spec.model} has {self.model.depth} layers, so `layers` can't hold {max(self.layers)}.")
@@ -29,8 +35,12 @@ class GraphExtractor(Extractor):
     def default_layers(self) -> tuple[int, ...]:
         return (self.model.depth,)
 
-    def warm_up(self) -> None:
-        self.run_graph = compile_network(self.network, self.inputs(sample(self.spec))[0])
+    def _graph(self) -> Encode:
+        with self._compiling:
+            if self._compiled is None:
+                self._compiled = compile_network(self.network, self.inputs(sample(self.spec))[0])
+                self.model.layer.cache_clear()
+            return self._compiled
 
     @abstractmethod
     def network(self, graph: Graph) -> str:
@@ -45,5 +55,6 @@ class GraphExtractor(Extractor):
         return outputs
 
     def encode(self, batch: list[Any]) -> list[np.ndarray]:
-        outputs = (np.concatenate([self.run_graph(given) for given in self.inputs(clip)]) for clip in batch)
+        graph = self._graph()
+        outputs = (np.concatenate([graph(given) for given in self.inputs(clip)]) for clip in batch)
         return [self.rows(*pair).astype(np.float16) for pair in zip(outputs, batch, strict=True)]

@@ -1,5 +1,7 @@
 """RoBERTa and XLM-R, a row per token."""
 
+from functools import cached_property
+
 import numpy as np
 from tokenizers import Tokenizer
 
@@ -27,10 +29,12 @@ class Roberta(GraphExtractor):
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         self.first_position = self.model.config["pad_token_id"] + 1
-        self.tokens = Tokens(
-            Tokenizer.from_file(str(parts.weights / "tokenizer.json")),
-            self.model.config["max_position_embeddings"] - self.first_position,
-        )
+        self.tokenizer_file = str(parts.weights / "tokenizer.json")
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        positions = self.model.config["max_position_embeddings"] - self.first_position
+        return Tokens(Tokenizer.from_file(self.tokenizer_file), positions)
 
     def problem(self, clip: Transcript) -> str | None:
         return self.tokens.problem(clip.text)

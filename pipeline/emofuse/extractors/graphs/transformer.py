@@ -1,6 +1,7 @@
 """A checkpoint in the transformers format, and the stack of blocks that all three encoders are made of."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,8 +57,9 @@ class Transformer:
             raise UserError(f"Can't load the model in {folder}: {error}") from None
         self.depth: int = self.config.get("encoder_layers") or self.config["num_hidden_layers"]
         self.heads: int = self.config.get("encoder_attention_heads") or self.config["num_attention_heads"]
+        self.layer = cache(self._layer)  # a graph is written twice
 
-    def layer(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
+    def _layer(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
         """The weight and bias of layers that read one input, as one layer. Whisper's keys have no bias."""
         weights = [self.tensors[f"{name}.weight"] for name in names]
         biases = [self.tensors.get(f"{name}.bias", np.zeros(len(weights[0]), np.float32)) for name in names]
