@@ -35,7 +35,7 @@ BUILT_IN = {
             APACHE,
             model="facebook/dinov2-small",
             layers=(5, 6, 7),
-            side=112,
+            side=168,
             grid=4,
             **TRANSFORMER,
         ),
