@@ -1,6 +1,5 @@
 """A clip's frames as AVaTER prepares them: L of them, evenly spaced and square, here cropped to the face."""
 
-from base64 import b64encode
 from pathlib import Path
 
 import cv2
@@ -13,7 +12,6 @@ from emofuse.prepare.prepared import Prepared
 from emofuse.settings.preparation import FrameSettings
 
 JPEG_QUALITY = 95
-THUMBNAIL, THUMBNAIL_QUALITY = 48, 55  # for the report
 
 cv2.setNumThreads(1)  # clips are prepared side by side
 
@@ -44,8 +42,7 @@ def prepare(path: Path, settings: FrameSettings, start: float | None, end: float
         else:
             problems.append("no face in any frame; whole frames are used")
     arrays = {f"{number:02}": _jpeg(resize(frame, settings.size)) for number, frame in enumerate(frames)}
-    strip = _jpeg(np.hstack([resize(frame, THUMBNAIL) for frame in frames]), THUMBNAIL_QUALITY)
-    notes = {"length": len(frames), "problems": problems, "facts": facts, "strip": b64encode(strip.tobytes()).decode()}
+    notes = {"length": len(frames), "problems": problems, "facts": facts}
     return Prepared(arrays, notes | counts)
 
 
@@ -69,5 +66,5 @@ def _fill_blanks(frames: list[np.ndarray]) -> list[np.ndarray]:
     return [frames[min(shown, key=lambda other: abs(other - number))] for number in range(len(frames))]
 
 
-def _jpeg(image: np.ndarray, quality: int = JPEG_QUALITY) -> np.ndarray:
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+def _jpeg(image: np.ndarray) -> np.ndarray:
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
