@@ -111,7 +111,7 @@ stages:
       - models/fusion
       - models/mnn
       - features/plan/report.json
-    params: [report]
+    params: [report, data]
     outs:
       # The page shows faces. Outside DVC's cache, and ignored by git, it is never pushed.
       - reports/index.html: {cache: false}

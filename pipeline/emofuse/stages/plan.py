@@ -35,7 +35,7 @@ STAGES = {
     "unimodal": Decided(TRAINING_CODE, (*TRAINING, "baselines")),
     "fusion": Decided(TRAINING_CODE, (*TRAINING, "fusion", "attention")),
     "mnn": Decided(TRAINING_CODE, TRAINING),
-    "report": Decided(("stages.report",), ("report", "task", "metric", "adapt", "reference_clips")),
+    "report": Decided(("stages.report",), ("report", "data", "corpora", "task", "metric", "adapt", "reference_clips")),
 }
 
 
