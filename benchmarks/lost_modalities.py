@@ -5,6 +5,7 @@ import numpy as np
 from emofuse.cache import hdf5
 from emofuse.cache.store import Store
 from emofuse.evaluation.scores import Evaluation, Labels
+from emofuse.hardware import one_thread
 from emofuse.models.config import Input
 from emofuse.models.data import ArrayFeatures
 from emofuse.models.estimator import Estimator
@@ -20,7 +21,9 @@ Line = list[str]  # what was done, the weighted F1, and that of a model which wa
 
 
 def fusion_score(corpus: Corpus, store: Store, extractors: list[str]) -> float:
-    ((_, rows),) = CrossValidation(corpus, store).run({training_config("fusion", extractors, Settings(), corpus): None})
+    ((_, rows),) = CrossValidation(corpus, store, scores_only=True).run(
+        {training_config("fusion", extractors, Settings(), corpus): None}
+    )
     return Evaluation(Labels(corpus.rows, corpus.task), rows["fusion"]).score
 
 
@@ -38,13 +41,14 @@ def noise_cost(corpus: Corpus, store: Store) -> Line:
     return [f"With a modality of noise, in {NOISE_DRAWS} draws", percent(float(np.mean(scores))), percent(without)]
 
 
+@one_thread()
 def missing_cost(corpus: Corpus, store: Store) -> list[Line]:
     """Each modality has one extractor here."""
-    names, validation = list(corpus.extracted), CrossValidation(corpus, store)
+    names, validation = list(corpus.extracted), CrossValidation(corpus, store, scores_only=True)
     config = training_config("fusion", names, Settings(), corpus)
     validation.fit_probes((name, Reading.of(config)) for name in names)
     masked = {name: np.zeros_like(corpus.targets) for name in names}
-    for fold in corpus.folds[:-1]:
+    for fold in corpus.tested_folds:
         features = {name: validation.features[name, fold.number, Reading.of(config)] for name in names}
         inputs = [Input(name, corpus.extracted[name].modality, "linear", features[name].probe.width) for name in names]
         estimator, _ = Estimator.fit(config, inputs, features, corpus.dialogues, fold)

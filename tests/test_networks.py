@@ -1,5 +1,7 @@
 """The networks against the papers' equations, worked out in numpy."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +13,7 @@ from emofuse.models.context import DialogueContext, Threads
 from emofuse.models.encoders import BiLstm, SpectrogramCnn, TextCnn
 from emofuse.models.mnn import Mnn
 from emofuse.models.network import Batch, Network
+from emofuse.models.optimiser import AdamW
 from emofuse.models.sequences import Sequence
 from emofuse.settings.model import fusion_names
 
@@ -139,3 +142,19 @@ def test_context_reaches_only_the_turns_that_it_may(direction, reached):
     threads = Threads(torch.tensor([[0, 1, 2, 3], [4, 5, -1, -1]]), torch.tensor([[0, 2], [1, 3], [4, -1], [5, -1]]))
     changed = turns.index_add(0, torch.tensor([2]), torch.ones(1, 8))
     assert (layer(turns, threads) != layer(changed, threads)).any(1).nonzero().flatten().tolist() == reached
+
+
+def test_the_optimiser_equals_torchs_class():
+    torch.manual_seed(0)
+    ours, inputs = torch.nn.Sequential(torch.nn.Conv1d(3, 4, 2), torch.nn.Linear(4, 2)), torch.randn(6, 3, 5)
+    theirs = deepcopy(ours)
+    optimiser, reference = (
+        AdamW(list(ours.parameters()), 0.01, 0.1),
+        torch.optim.AdamW(theirs.parameters(), 0.01, weight_decay=0.1),
+    )
+    for _ in range(5):
+        optimiser.step(ours(inputs).square().sum())
+        reference.zero_grad()
+        theirs(inputs).square().sum().backward()
+        reference.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

@@ -94,7 +94,8 @@ class Evaluation:
 
     def dev_score(self, fold: int | None = None) -> float | None:
         given = self.predictions
-        own = np.flatnonzero(given.dev_folds >= 0 if fold is None else given.dev_folds == fold)
+        tested = [fold] if fold is not None else list({row.roles.find(TEST) for row in self.labels.rows})
+        own = np.flatnonzero(np.isin(given.dev_folds, tested))
         return self.labels.score(given.dev_clips[own], given.dev[own]) if len(own) else None
 
     @cached_property

@@ -133,7 +133,7 @@ def _config(body: str, settings: Settings, corpus: Corpus) -> TrainingConfig:
 
 
 def _train(store: Store, corpus: Corpus, configs: list[TrainingConfig]) -> dict[TrainingConfig, Rows]:
-    validation = CrossValidation(corpus, store)
+    validation = CrossValidation(corpus, store, scores_only=True)
     digests = {name: list(map(validation.digest, extracted.paths)) for name, extracted in corpus.extracted.items()}
     code = code_version("training.cross_validation")
     shared = fingerprint(corpus.rows, corpus.task.record(), code, library_versions("torch", "numpy", "scipy"))

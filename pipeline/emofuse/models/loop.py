@@ -16,6 +16,7 @@ from emofuse.models.blend import LateFusion
 from emofuse.models.config import TrainingConfig
 from emofuse.models.data import Fold
 from emofuse.models.network import PARTS, Batch, Network
+from emofuse.models.optimiser import AdamW
 from emofuse.models.probes import AXES_SIZE
 from emofuse.settings.model import TrainingSettings
 
@@ -81,22 +82,27 @@ class Trainer:
         self.score_sizes = np.sqrt(np.square(clips.scores[train]).mean((0, 2), keepdims=True))
         self.prior = PRIOR_CLIPS / (PRIOR_CLIPS + len(train)) if self.regularisation.probes else 0
         self.random = np.random.default_rng([seed, fold.number])
-        torch.manual_seed(int(self.random.integers(1 << 62)))
+        self._seed()
         self.network = Network(clips.config).to(self.device)
         self.average = deepcopy(self.network).eval().requires_grad_(False)
         rate = settings.learning_rate * fusion.named(training.fusion).learning_rate
-        self.optimiser = torch.optim.AdamW(
-            self.network.parameters(), rate, weight_decay=settings.weight_decay, fused=True
-        )
+        self.optimiser = AdamW([w for w in self.network.parameters() if w.requires_grad], rate, settings.weight_decay)
+        self.weights, self.averages = ([w.detach() for w in n.parameters()] for n in (self.network, self.average))
         self.steps = 0
 
+    def _seed(self) -> None:
+        """`torch.manual_seed` seeds every kind of device, which takes as long as a step."""
+        seed = int(self.random.integers(1 << 62))
+        torch.default_generator.manual_seed(seed)
+        if self.device != "cpu":
+            torch.manual_seed(seed)
+
     def epoch(self) -> float:
-        torch.manual_seed(int(self.random.integers(1 << 62)))
+        self._seed()
         return _fitting_in_memory(self._epoch, self.size)
 
     def _epoch(self, size: int) -> float:
         self.size, total = size, torch.zeros((), device=self.device)
-        weights, averages = ([w.detach() for w in network.parameters()] for network in (self.network, self.average))
         for units in self.clips.batches(self.train, size, self.random):
             positions = np.concatenate(units)
             subsets = self._shown(positions)
@@ -107,13 +113,11 @@ class Trainer:
             late = self.task.activate(batch.scores.sum(1).cpu().numpy() + self.late.biases[subsets])
             targets = (1 - self.prior) * self.targets[positions] + self.prior * late
             loss = self.task.torch_loss(logits[known].float(), torch.from_numpy(targets[known]).to(self.device))
-            self.optimiser.zero_grad()
-            (loss / size).backward()
-            self.optimiser.step()
+            self.optimiser.step(loss / size)
             total += loss.detach()
             self.steps += 1
             memory = min(1 + self.steps / 4, AVERAGED_EPOCHS * math.ceil(len(self.train) / size))
-            torch._foreach_lerp_(averages, weights, 1 / memory)
+            torch._foreach_lerp_(self.averages, self.weights, 1 / memory)
         for copy, buffer in zip(self.average.buffers(), self.network.buffers(), strict=True):
             copy.copy_(buffer)
         return float(total) / len(self.train)
@@ -148,16 +152,20 @@ def train(
     torch.backends.cudnn.deterministic = True
     task, dev_targets = trainers[0].task, targets[np.concatenate(devs)]
     curve: Curve = []
-    best = 0
+    best, networks = 0, [trainer.average for trainer in trainers]
+    states = [list(network.state_dict().values()) for network in networks]
     for epoch in range(settings.epochs):
         loss = float(np.mean([trainer.epoch() for trainer in trainers]))
         logits = [run_network(t.average, t.clips, t.late, dev)[0] for t, dev in zip(trainers, devs, strict=True)]
         temperature = task.temperature(np.concatenate(logits), dev_targets)
         curve.append((loss, task.loss(np.concatenate(logits) / temperature, dev_targets) / len(dev_targets)))
         if epoch == 0 or curve[-1][1] < curve[best][1]:
-            best, best_logits, networks = epoch, logits, [deepcopy(trainer.average) for trainer in trainers]
+            best, best_logits = epoch, logits
+            kept = [[value.clone() for value in state] for state in states]
         elif epoch - best >= settings.patience:
             break
     if not np.isfinite(curve[best][1]):
         raise UserError("Training diverged. Lower training.learning_rate in params.yaml.")
+    for state, values in zip(states, kept, strict=True):
+        torch._foreach_copy_(state, values)
     return networks, best_logits, curve

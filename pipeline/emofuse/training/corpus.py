@@ -64,6 +64,10 @@ class Corpus:
     def targets(self) -> np.ndarray:
         return self.task.targets([row.label for row in self.rows])
 
+    @property
+    def tested_folds(self) -> list[Fold]:
+        return self.folds[:-1] or self.folds
+
     @cached_property
     def folds(self) -> list[Fold]:
         """The last fold makes the model that is saved, and predicts the unlabelled clips."""

@@ -29,9 +29,10 @@ Rows = dict[str, Predictions]  # `fusion`, `network` and `late`
 
 
 class CrossValidation:
-    """A given split is its one fold."""
+    """A given split is its one fold. The last of several only makes the model to keep, and `scores_only` skips it."""
 
-    def __init__(self, corpus: Corpus, store: Store) -> None:
+    def __init__(self, corpus: Corpus, store: Store, scores_only: bool = False) -> None:
+        self.folds = corpus.tested_folds if scores_only else corpus.folds
         self.corpus, self.store, self.digest = corpus, store, cache(store.digest)
         self.features: dict[tuple[str, int, Reading], FoldFeatures] = {}
         widest = max(extracted.features().width for extracted in corpus.extracted.values())
@@ -49,7 +50,7 @@ class CrossValidation:
 
     def fit_probes(self, wanted: Iterable[tuple[str, Reading]]) -> None:
         corpus, jobs = self.corpus, []
-        keys = [(name, fold.number, reading) for name, reading in dict.fromkeys(wanted) for fold in corpus.folds]
+        keys = [(name, fold.number, reading) for name, reading in dict.fromkeys(wanted) for fold in self.folds]
         new = [key for key in keys if key not in self.features]
         for name, fold, (max_steps, centred) in new:
             path, corpora = corpus.extracted[name].path(fold), corpus.corpora if centred else None
@@ -58,7 +59,7 @@ class CrossValidation:
 
     def run(self, configs: dict[TrainingConfig, Destination | None]) -> Iterator[tuple[TrainingConfig, Rows]]:
         """Yield each config's predictions as soon as they are whole. The last fold's model goes to its destination."""
-        corpus, folds = self.corpus, self.corpus.folds
+        corpus, folds = self.corpus, self.folds
         self.fit_probes((name, Reading.of(config)) for config in configs for name in config.extractors)
         jobs = [
             FitJob(
@@ -103,11 +104,11 @@ class CrossValidation:
             targets = corpus.targets[dev[name].dev_clips[own]]
             return METRICS[config.metric].sign * corpus.task.score(targets, dev[name].dev[own])[config.metric]
 
-        return [[max(names, key=lambda n: merit(n, f.number)) for names in rivals.values()] for f in corpus.folds]
+        return [[max(names, key=lambda n: merit(n, f.number)) for names in rivals.values()] for f in self.folds]
 
     def _collect(self, config: TrainingConfig, fits: list[FoldFit]) -> Rows:
         corpus, count = self.corpus, len(self.corpus.rows)
-        order = np.concatenate([fold.predict for fold in corpus.folds])
+        order = np.concatenate([fold.predict for fold in self.folds])
 
         def placed(parts: list[np.ndarray]) -> np.ndarray:
             """Each fold's (..., clips, width) at its clips' places."""
