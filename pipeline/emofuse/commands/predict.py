@@ -3,15 +3,14 @@
 import json
 from argparse import Namespace
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from emofuse.commands import loading
 from emofuse.corpus.targets import split_values
 from emofuse.errors import UserError
 from emofuse.experiments.scratch import parse_changes
 from emofuse.inference.utterances import MARKS, Prediction
 from emofuse.progress import say, warn
-from emofuse.project import Project
 from emofuse.settings import Settings
 from emofuse.tabular import as_csv, as_text, percent, printable
 
@@ -29,10 +28,9 @@ def run(arguments: Namespace) -> None:
     for name in (name for name in changes if name.partition(".")[0] != "corpus"):
         raise UserError(f"The saved model decides {name}. Here -S takes only corpus.*, for reading a manifest.")
     reading = Settings().changed(changes).corpus
+    model = loading.model(arguments)
     from emofuse.inference import inputs
-    from emofuse.inference.model import Model
 
-    model = Model(Path(arguments.model or Project.find().models), arguments.transcribe, arguments.answer_all)
     if arguments.reference:
         batches = inputs.read(arguments.reference, [], reading, model.extractors)
         model = model.adapted_to(utterance for batch in batches for utterance in batch.utterances)

@@ -4,11 +4,11 @@ import math
 from argparse import Namespace
 from pathlib import Path
 
+from emofuse.commands import loading
 from emofuse.deliverables import deliver
 from emofuse.errors import UserError
 from emofuse.inference import segments
 from emofuse.progress import say
-from emofuse.project import Project
 
 
 def run(arguments: Namespace) -> None:
@@ -24,10 +24,9 @@ def run(arguments: Namespace) -> None:
         raise UserError("--speakers takes 1 or more.")
     seconds = segments.length(file)
     turns = segments.from_subtitles(file, subtitles, arguments.encoding) if subtitles else None
+    model = loading.model(arguments)
     from emofuse.inference import timeline
-    from emofuse.inference.model import Model
 
-    model = Model(Path(arguments.model or Project.find().models), arguments.transcribe, arguments.answer_all)
     turns = turns or segments.from_speech(file, seconds, *lengths)
     labelled = model.predict_recording(turns, arguments.speakers)
     if all(prediction.unread for _, prediction in labelled):

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax, stdtrit
+import scipy  # loads each submodule at its first use, so that predicting starts without them
 
 from emofuse.models import blend
 from emofuse.models.data import Speaker
@@ -70,7 +70,7 @@ class SpeakerOffsets:
         error = np.std(gains - sizes * gains.sum() / len(who), ddof=1) * len(sizes) ** 0.5
         model = replace(learned(who >= 0), strength=np.array(float(STRENGTHS[best])))
         confidence = CONFIDENCE_IF_SKEWED if model.label_correlation > SKEWED else CONFIDENCE
-        return model if gains.sum() > stdtrit(len(sizes) - 1, confidence) * error else None
+        return model if gains.sum() > scipy.special.stdtrit(len(sizes) - 1, confidence) * error else None
 
     def estimate(self, scores: np.ndarray, present: np.ndarray, speakers: Iterable[Speaker]) -> np.ndarray:
         """What to subtract from `scores`. A clip is adapted from those that have every probe that it has."""
@@ -109,7 +109,7 @@ class SpeakerOffsets:
             scaled = unexplained @ mean_precision
             deviance = (scaled * unexplained).sum(2) + mean_size
             deviance += min(count - 1, MOST_CLIPS) * (precision.reshape(len(size), -1) @ scatter.T + size)
-            posterior = softmax(np.log(self.mix_priors)[:, None] - deviance / 2, 0)
+            posterior = scipy.special.softmax(np.log(self.mix_priors)[:, None] - deviance / 2, 0)
             # Clips that all seem to have one label say nothing that tells the offset from the label.
             posterior[~self.mix_covariances.any((1, 2))] = 0
             offsets.append((posterior[..., None] * scaled).sum(0) @ between)

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
-from scipy.sparse import csr_array
+import scipy  # loads each submodule at its first use, so that predicting starts without them
 
 from emofuse.tasks.base import Task
 
@@ -39,7 +38,7 @@ class LateFusion:
         bits: list[int],
     ) -> "LateFusion":
         """`scores` is (clips, probes, outputs), and `bits` has each probe's modality."""
-        speakers, shared = _intercepts(groups), csr_array(np.ones((len(targets), 1)))
+        speakers, shared = _intercepts(groups), scipy.sparse.csr_array(np.ones((len(targets), 1)))
 
         @cache
         def loss(probes: tuple[int, ...]) -> float:
@@ -82,21 +81,26 @@ def network_share(task: Task, late: np.ndarray, network: np.ndarray, targets: np
 
 def speaker_losses(task: Task, scores: np.ndarray, targets: np.ndarray, speakers: np.ndarray) -> np.ndarray:
     """The loss on each speaker's clips of the best weighted sum of these scores."""
-    baseline, shared = task.baseline(targets), csr_array(np.ones((len(targets), 1)))
+    baseline, shared = task.baseline(targets), scipy.sparse.csr_array(np.ones((len(targets), 1)))
     _, weights, shift = _regress(task, scores, targets, baseline, shared, BIAS_PENALTY)
     logits = weights @ scores + baseline + shift
     return np.array([task.loss(logits[speakers == n], targets[speakers == n]) for n in np.unique(speakers)])
 
 
-def _intercepts(groups: np.ndarray) -> csr_array:
+def _intercepts(groups: np.ndarray) -> "scipy.sparse.csr_array":
     """(clips, groups), with a one for each clip's group. A clip that is a group by itself needs no intercept."""
     _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    membership = csr_array((np.ones(len(groups)), (np.arange(len(groups)), numbers)))
+    membership = scipy.sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), numbers)))
     return membership[:, np.flatnonzero(sizes > 1)]
 
 
 def _regress(
-    task: Task, scores: np.ndarray, targets: np.ndarray, baseline: np.ndarray, members: csr_array, penalty: float
+    task: Task,
+    scores: np.ndarray,
+    targets: np.ndarray,
+    baseline: np.ndarray,
+    members: "scipy.sparse.csr_array",
+    penalty: float,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The least penalised loss, its weights of zero or more, and its intercept for each column of `members`."""
     clips, sources, outputs = scores.shape
@@ -116,7 +120,9 @@ def _regress(
         gradient = np.r_[errors.ravel() @ design, (members.T @ errors).ravel()] + penalties * values
         return task.loss(logits, targets) + penalties @ values**2 / 2, gradient * units
 
-    bounds = Bounds(np.r_[np.zeros(sources), np.full(len(units) - sources, -np.inf)], np.inf)
-    found = minimize(loss, np.zeros(len(units)), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7})
+    bounds = scipy.optimize.Bounds(np.r_[np.zeros(sources), np.full(len(units) - sources, -np.inf)], np.inf)
+    found = scipy.optimize.minimize(
+        loss, np.zeros(len(units)), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}
+    )
     values = found.x * units
     return float(found.fun), values[:sources], values[sources:].reshape(-1, outputs)

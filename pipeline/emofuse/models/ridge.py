@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import block_diag, eigh, solve  # numpy's would work in double precision, at twice the time and memory
+import scipy  # loads each submodule at its first use, so that predicting starts without them
 
 PENALTIES = np.array([0.03, 0.1, 0.3, 1, 3, 10, 30], np.float32)  # for vectors of about unit length
 CHUNK = 2048  # clips in memory at a time
@@ -52,7 +52,7 @@ def fit_in_parts(
     rotation, spread = (
         _principal_axes(project, len(targets)) if any(f.axes.size for f in fits) else (np.zeros((0, 0)), np.zeros(0))
     )
-    axes = block_diag(*(fitted.axes for fitted in fits)) @ rotation[:, :most_axes]
+    axes = scipy.linalg.block_diag(*(fitted.axes for fitted in fits)) @ rotation[:, :most_axes]
     weights, held_out = np.concatenate([f.weights for f in fits], 1), np.sum([f.held_out for f in fits], 0)
     return Ridge(axes, spread[:most_axes], weights, held_out)
 
@@ -104,7 +104,9 @@ def _without_large_groups(
             own_moments += vectors.T @ targets[clips]
         weights = np.stack(
             [
-                solve(np.diag(diagonal) - own_gram, diagonal[:, None] * whole - own_moments, assume_a="sym")
+                scipy.linalg.solve(
+                    np.diag(diagonal) - own_gram, diagonal[:, None] * whole - own_moments, assume_a="sym"
+                )
                 for diagonal, whole in zip(gram, coefficients, strict=True)
             ]
         )
@@ -118,7 +120,8 @@ def _principal_axes(read: Reader, count: int) -> tuple[np.ndarray, np.ndarray]:
     few = count <= read(everything[:1]).shape[1]
     clips = read(everything) if few else np.zeros(0)
     gram = clips @ clips.T if few else sum((part := read(chunk)).T @ part for chunk in chunks(everything))
-    spread, vectors = eigh(gram, driver="evd", overwrite_a=True)
+    # numpy's would work in double precision, at twice the time and memory.
+    spread, vectors = scipy.linalg.eigh(gram, driver="evd", overwrite_a=True)
     kept = np.flatnonzero(spread > 1e-4)[::-1]
     return (clips.T @ (vectors[:, kept] / np.sqrt(spread[kept])) if few else vectors[:, kept]), spread[kept]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+import scipy  # loads each submodule at its first use, so that predicting starts without them
 
 from emofuse.errors import UserError, suggest
 
@@ -74,12 +75,11 @@ class Task(ABC):
 
     def temperature(self, logits: np.ndarray, targets: np.ndarray) -> float:
         """What held-out logits are best divided by."""
-        from scipy.optimize import minimize_scalar  # slow to import, and only training needs it
 
         def loss(log_value: float) -> float:
             return self.loss(logits.astype(float) / np.exp(log_value), targets) + TEMPERATURE_PENALTY * log_value**2
 
-        return float(np.exp(minimize_scalar(loss, bounds=(-3, 3), method="bounded").x))
+        return float(np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-3, 3), method="bounded").x))
 
     @abstractmethod
     def plain_rule(self) -> np.ndarray:

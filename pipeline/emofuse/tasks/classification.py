@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 
 from emofuse.tasks import classes
 from emofuse.tasks.base import Task
@@ -41,10 +40,10 @@ class Classification(Task):
         return np.log(counts / counts.sum())
 
     def activate(self, logits: np.ndarray) -> np.ndarray:
-        return softmax(logits, -1)
+        return np.exp(_log_softmax(logits))
 
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
-        return float(-(log_softmax(logits, -1) * targets).sum())
+        return float(-(_log_softmax(logits) * targets).sum())
 
     def torch_loss(self, logits: "torch.Tensor", targets: "torch.Tensor") -> "torch.Tensor":
         return -(logits.log_softmax(1) * targets).sum()
@@ -91,6 +90,12 @@ class Classification(Task):
             "precision": float(classes.average(scores["precision"], scores["clips"])),
             "calibration_error": classes.calibration_error(self.reliability(targets, predictions)),
         }
+
+
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
+    """SciPy's takes a tenth of a prediction's time to import."""
+    shifted = logits - logits.max(-1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(-1, keepdims=True)))
 
 
 def confusion(targets: np.ndarray, decisions: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy  # loads each submodule at its first use, so that predicting starts without them
 
 from emofuse.corpus.targets import join_classes, split_classes
 from emofuse.tasks import classes
@@ -37,10 +37,10 @@ class Multilabel(Task):
         return np.array([known[label] for label in labels], np.float32)
 
     def baseline(self, targets: np.ndarray) -> np.ndarray:
-        return logit((targets.sum(0, float) + 0.5) / (len(targets) + 1))
+        return scipy.special.logit((targets.sum(0, float) + 0.5) / (len(targets) + 1))
 
     def activate(self, logits: np.ndarray) -> np.ndarray:
-        return expit(logits)
+        return scipy.special.expit(logits)
 
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
         return float((np.logaddexp(0, logits) - logits * targets).sum())
