@@ -84,7 +84,7 @@ def test_tuning_learns_and_resumes_exactly(texts, tmp_path, monkeypatch, capsys)
     monkeypatch.setattr(tuner, "CHECKPOINT_SECONDS", 0)
 
     def interrupted(self, batch, number, steps):
-        if number == 5:
+        if number == 35:
             raise KeyboardInterrupt
         step(self, batch, number, steps)
 
@@ -92,7 +92,7 @@ def test_tuning_learns_and_resumes_exactly(texts, tmp_path, monkeypatch, capsys)
         patch.setattr(tuner.Tuner, "step", interrupted)
         texts.extract()
     texts.extract()
-    assert "resuming after step 5" in capsys.readouterr().out
+    assert "resuming after step 35" in capsys.readouterr().out
     assert fitted_files(texts) == whole
 
 

@@ -9,6 +9,7 @@ import transformers
 from safetensors.torch import load_file
 
 import standins
+from emofuse.errors import UserError
 from emofuse.extractors.base import Examples, construct
 from emofuse.extractors.text import frozen_states, packing, tuner
 from emofuse.extractors.text.mixed_precision import ByteDropout, MasterWeights
@@ -74,11 +75,40 @@ def test_frozen_layers_run_once_and_the_features_are_those_of_a_whole_pass(tmp_p
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 @pytest.mark.parametrize("kind", TEXT_MODELS)
-def test_another_model_learns_in_its_upper_layers_alone(tmp_path, kind, precision):
+def test_another_model_learns_between_its_frozen_and_dropped_layers(tmp_path, kind, precision):
     parts, clips = tunable(tmp_path, kind, precision, **TEXT_MODELS[kind]), labelled("none")
-    settings = TuningSettings(epochs=20, frozen_layers=2, learning_rate=0.01)
+    settings = TuningSettings(epochs=20, frozen_layers=1, dropped_layers=1, learning_rate=0.01)
     assert max(prepare_tuner(parts, Examples(clips, clips, settings)).run()) > 0.85
-    assert all(".2." in name for name in load_file(parts.fitted / "encoder.safetensors"))
+    assert all(".1." in name for name in load_file(parts.fitted / "encoder.safetensors"))
+
+
+def test_the_features_come_from_below_the_dropped_layers(tmp_path):
+    parts, clips = tunable(tmp_path), labelled("none")
+    Tuned.fit(parts, Examples(clips, [], TuningSettings(dropped_layers=1, learning_rate=0.01)))
+    stock = transformers.AutoModel.from_pretrained(parts.weights).requires_grad_(False)
+    assert not stock.load_state_dict(load_file(parts.fitted / "encoder.safetensors"), strict=False).unexpected_keys
+    ids = transformers.AutoTokenizer.from_pretrained(parts.weights)("sad", return_tensors="pt")
+    expected = stock(**ids, output_hidden_states=True).hidden_states[2][0]
+    np.testing.assert_allclose(run(construct(parts), clips[0][0])[0], expected, atol=3e-3)
+    with pytest.raises(UserError, match="has 3 layers, and none is left to tune"):
+        Tuned.fit(parts, Examples(clips, [], TuningSettings(frozen_layers=2, dropped_layers=1)))
+
+
+def test_the_mean_of_the_second_halfs_weights_is_kept_unless_an_epoch_scores_better(tmp_path, monkeypatch):
+    monkeypatch.setattr(tuner, "AVERAGE_EVERY", 1)
+    parts, clips, step = tunable(tmp_path), labelled("none"), tuner.Tuner.step
+    name, history = "encoder.layer.2.output.dense.weight", []
+
+    def recorded(self, *arguments):
+        step(self, *arguments)
+        history.append(self.layers.master.weights[name].detach().clone())
+
+    monkeypatch.setattr(tuner.Tuner, "step", recorded)
+    for scores, kept in (([0.1, 0.2, 0.3, 0.4, 0.5], slice(-2, None)), ([0.1, 0.6, 0.3, 0.4, 0.5], slice(-3, -2))):
+        monkeypatch.setattr(tuner.Tuner, "_dev_score", iter(scores).__next__)
+        Tuned.fit(parts, Examples(clips, clips, TuningSettings(epochs=4, learning_rate=0.01)))
+        saved = load_file(parts.fitted / "encoder.safetensors")[name]
+        torch.testing.assert_close(saved.float(), torch.stack(history[kept]).mean(0), atol=5e-4, rtol=0)
 
 
 def test_a_step_in_several_passes_has_the_gradient_of_one(tmp_path, monkeypatch):

@@ -32,4 +32,5 @@ class TuningSettings(Section):
     batch: Count = 32
     learning_rate: Rate = 5e-5
     frozen_layers: Annotated[int, Field(ge=0)] = 0
+    dropped_layers: Annotated[int, Field(ge=0)] = 0
     context: Context = "none"

@@ -26,6 +26,7 @@ from emofuse.tasks.metrics import METRICS
 PASS_TOKENS = {"cpu": 1536, "cuda": 8192}  # in one forward pass; a step's gradient is summed over several
 WARM_UP = 0.1  # of all steps
 HEAD_RATE = 1e-3
+AVERAGE_EVERY = 8  # steps, in the second half of training
 CHECKPOINT_SECONDS = 300
 
 
@@ -59,6 +60,7 @@ class Tuner:
         self.head = nn.Linear(layers.width, len(task.outputs)).to(parts.runtime.device)
         groups = [{"params": list(layers.master.weights.values())}, {"params": list(self.head.parameters())}]
         self.weights = [weight for group in groups for weight in group["params"]]
+        self.means = [torch.zeros_like(weight) for weight in self.weights]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
         self.pass_tokens = PASS_TOKENS[parts.runtime.device]
         self.checkpoint = parts.fitted / ".checkpoint.safetensors"
@@ -75,7 +77,7 @@ class Tuner:
         return passages
 
     def run(self) -> list[float]:
-        """Save the weights of the best epoch, and return each epoch's dev score."""
+        """Return the dev scores of each epoch and of the averaged weights, and save the best."""
         threads = torch.get_num_threads()
         torch.set_num_threads(cores())
         try:
@@ -85,25 +87,41 @@ class Tuner:
 
     def _epochs(self) -> list[float]:
         plan = [(epoch, batch) for epoch in range(self.settings.epochs) for batch in self.batches(epoch)]
-        done, scores = self._resume()
-        saved, metric = time.monotonic(), METRICS[self.task.default_metric]
+        averaged = range(len(plan) - 1, len(plan) // 2 - 1, -AVERAGE_EVERY)[::-1]
+        (done, scores), saved = self._resume(), time.monotonic()
         with bar(len(plan) - done, f"{self.parts.spec.name}: tuning", "step") as progress:
             for step in range(done, len(plan)):
                 epoch, batch = plan[step]
                 self.step(batch, step, len(plan))
+                if step in averaged:
+                    for mean, weight in zip(self.means, self.weights, strict=True):
+                        mean.lerp_(weight.detach(), 1 / (averaged.index(step) + 1))
                 progress.update()
                 if ends_epoch := (step + 1 == len(plan) or plan[step + 1][0] != epoch):
-                    scores.append(self._dev_score())
                     progress.clear()
-                    say(f"{self.parts.spec.name}: epoch {epoch + 1}, dev {metric.title} {scores[-1]:.3f}")
-                    if scores[-1] == (max(scores) if metric.sign > 0 else min(scores)):
-                        halved = {name: weight.half() for name, weight in self.layers.master.weights.items()}
-                        _save(halved, self.parts.fitted / "encoder.safetensors")
+                    self._keep_if_best(f"epoch {epoch + 1}", scores)
                 if step + 1 < len(plan) and (ends_epoch or time.monotonic() - saved > CHECKPOINT_SECONDS):
                     self._save_checkpoint(step + 1, scores)
                     saved = time.monotonic()
+        # Stochastic weight averaging (Izmailov et al., 2018), which undoes some of the last epochs' overfitting.
+        self._set_weights(self.means)
+        self._keep_if_best("averaged weights", scores)
         self.checkpoint.unlink(missing_ok=True)
         return scores
+
+    def _keep_if_best(self, name: str, scores: list[float]) -> None:
+        metric = METRICS[self.task.default_metric]
+        scores.append(self._dev_score())
+        say(f"{self.parts.spec.name}: {name}, dev {metric.title} {scores[-1]:.3f}")
+        if scores[-1] == (max(scores) if metric.sign > 0 else min(scores)):
+            halved = {name: weight.half() for name, weight in self.layers.master.weights.items()}
+            _save(halved, self.parts.fitted / "encoder.safetensors")
+
+    @torch.no_grad()
+    def _set_weights(self, values: list[torch.Tensor]) -> None:
+        for weight, value in zip(self.weights, values, strict=True):
+            weight.copy_(value)
+        self.layers.master.update_layers()
 
     def batches(self, epoch: int) -> list[list[Labelled]]:
         """Shuffled batches of about `tuning.batch` turns. Passages that must be padded go by length."""
@@ -161,23 +179,22 @@ class Tuner:
     def _save_checkpoint(self, done: int, scores: list[float]) -> None:
         state = {"done": torch.tensor(done), "scores": torch.tensor(scores, dtype=torch.float64)}
         for number, weight in enumerate(self.weights):
-            values = {"weight": weight, **self.optimiser.state[weight]}
+            values = {"weight": weight, "mean": self.means[number], **self.optimiser.state[weight]}
             state |= {f"{number}.{name}": value for name, value in values.items()}
         _save(state, self.checkpoint)
 
-    @torch.no_grad()
     def _resume(self) -> tuple[int, list[float]]:
         try:
             state = load_file(self.checkpoint)
         except (OSError, SafetensorError):
             return 0, []
+        self._set_weights([state[f"{number}.weight"] for number in range(len(self.weights))])
         for number, weight in enumerate(self.weights):
-            weight.copy_(state[f"{number}.weight"])
+            self.means[number].copy_(state[f"{number}.mean"])
             moments = (name for name in ("step", "exp_avg", "exp_avg_sq") if f"{number}.{name}" in state)
             self.optimiser.state[weight] = {
                 name: state[f"{number}.{name}"].to(weight.device, copy=True) for name in moments
             }
-        self.layers.master.update_layers()
         say(f"{self.parts.spec.name}: resuming after step {int(state['done'])}")
         return int(state["done"]), state["scores"].tolist()
 

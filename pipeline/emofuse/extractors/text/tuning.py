@@ -4,6 +4,7 @@ With `tuning.context`, a dialogue is one sequence and each turn is read from its
 The embeddings and the lowest `frozen_layers` stay as they are, and only what changed is saved.
 """
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +30,7 @@ from emofuse.hardware import one_thread
 from emofuse.parallel import in_threads
 from emofuse.progress import bar
 
+VECTOR = 16  # float32 values in the widest register of a CPU
 Shape = tuple[str, ...] | int
 
 
@@ -50,7 +52,13 @@ class PassageEncoder(TorchExtractor):
 
     def shape(self, clip: Turn) -> Shape:
         """A passage's turns come from one pass. Lone texts are batched by length, as for a frozen encoder."""
-        return clip.passage if len(clip.passage) > 1 else self.tokeniser.length(clip.passage[0])
+        return clip.passage if len(clip.passage) > 1 else self._padded(self.tokeniser.length(clip.passage[0]))
+
+    def _padded(self, length: int) -> int:
+        """Tokens that don't fill a CPU's vector are rounded otherwise, so later turns would move the last bits."""
+        if not (self.past_only and takes_any_mask(self.model)):
+            return length
+        return int(min(math.ceil(length / VECTOR) * VECTOR, self.tokeniser.positions))
 
     def batch_size(self, shape: Shape) -> int:
         return texts_a_batch(self.runtime, shape) if isinstance(shape, int) else PASSAGE_TOKENS
@@ -71,7 +79,7 @@ class PassageEncoder(TorchExtractor):
         """The states of each passage in a batch of one shape."""
         passages = [tokenise(self.tokeniser, lines) for lines in dict.fromkeys(turn.passage for turn in batch)]
         shape = self.shape(batch[0])
-        length = shape if isinstance(shape, int) else len(passages[0].ids)
+        length = shape if isinstance(shape, int) else self._padded(len(passages[0].ids))
         if isinstance(shape, int) and self.runtime.device == "cpu" and self.runtime.precision != "int8":
             passages += passages[:1] * (self.batch_size(shape) - len(passages))  # kernels round by the batch's size
         ids, mask = model_inputs(passages, length, self.tokeniser, self.past_only, self.runtime.device)
@@ -114,14 +122,20 @@ class PassageEncoder(TorchExtractor):
 class Tuned(PassageEncoder):
     def __init__(self, parts: Parts) -> None:
         model, saved = load(parts), read_json(parts.fitted / "tuning.json")
+        stack = layer_stack(model)
+        del stack[len(stack) - saved.get("dropped_layers", 0) :]
         model.load_state_dict(load_file(parts.fitted / "encoder.safetensors"), strict=False)
         super().__init__(parts, model, saved["context"] == "past", saved.get("frozen_layers", 0))
 
     @classmethod
     def fit(cls, parts: Parts, examples: Examples) -> None:
         scores = prepare_tuner(parts, examples).run()
-        saved = examples.tuning.model_dump(include={"context", "frozen_layers"})
+        saved = examples.tuning.model_dump(include={"context", "frozen_layers", "dropped_layers"})
         write_json(parts.fitted / "tuning.json", saved | {"dev_scores": scores})
+
+
+def layer_stack(model: nn.Module) -> nn.ModuleList:
+    return next(module for module in model.modules() if isinstance(module, nn.ModuleList))
 
 
 def prepare_tuner(parts: Parts, examples: Examples) -> Tuner:
@@ -129,9 +143,11 @@ def prepare_tuner(parts: Parts, examples: Examples) -> Tuner:
     device, precision = parts.runtime.device, torch.bfloat16 if parts.runtime.precision == "bfloat16" else torch.float32
     frozen, past_only = examples.tuning.frozen_layers, examples.tuning.context == "past"
     model = load(parts, attention_probs_dropout_prob=0.0).requires_grad_(False).to(device)
-    stack = next(module for module in model.modules() if isinstance(module, nn.ModuleList))
-    if frozen >= len(stack):
-        raise UserError(f"{parts.spec.model} has {len(stack)} layers: lower tuning.frozen_layers.")
+    stack, dropped = layer_stack(model), examples.tuning.dropped_layers
+    if frozen + dropped >= len(stack):
+        advice = "lower tuning.frozen_layers" + (" or tuning.dropped_layers" if dropped else "")
+        raise UserError(f"{parts.spec.model} has {len(stack)} layers, and none is left to tune: {advice}.")
+    del stack[len(stack) - dropped :]
     layers = nn.ModuleList(list(stack)[frozen:]).requires_grad_(True)
     master = MasterWeights({name: each for name, each in model.named_parameters() if each.requires_grad}, precision)
     if device == "cpu":
