@@ -2,7 +2,9 @@ import shutil
 
 import pytest
 
+import media
 import standins
+from emofuse.extractors import registry
 from emofuse.recipes import RECIPES
 from emofuse.settings import Settings, load
 from projects import ROOT, command
@@ -21,6 +23,48 @@ def test_a_recipe_keeps_comments_and_the_corpus_and_default_undoes_it(tmp_path, 
     assert comments() == before
     assert command(monkeypatch, tmp_path, "recipe", "default") is None
     assert load(path) == Settings(**own, task=RECIPES[name].get("task", "classification"))
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_recipe_names_extractors_that_exist(name):
+    settings = Settings().changed(RECIPES[name])
+    assert [spec.name for spec in registry.all_chosen(settings)] == [*settings.video, *settings.audio, *settings.text]
+
+
+@pytest.mark.parametrize(("name", "live"), [("meld_live", True), ("meld", False)])
+def test_no_later_turn_changes_an_answer_of_the_live_recipe(shop, monkeypatch, name, live):
+    labels = list(media.WORDS)
+    clips = [
+        {
+            "id": f"{n:02}",
+            "text": f"{media.WORDS[labels[n % 3]]} {'very ' * (n % 5)}",
+            "label": labels[n % 3],
+            "speaker": f"s{n % 2}",
+            "dialogue": n // 4,
+            "turn": n % 4,
+            "split": "train" if n < 48 else "dev" if n < 72 else "test",
+        }
+        for n in range(80)
+    ]
+    monkeypatch.setitem(standins.SMALL, "num_hidden_layers", 14)
+    model = {"model": standins.text(shop.folder / "deep", initializer_range=0.1)}
+    shop.set(RECIPES[name] | {"extractors.roberta_large": model, "extractors.roberta": model, "seeds": 1})
+
+    def answers(corpus):
+        media.write_manifest(shop.folder / "corpus", corpus)
+        shop.everything()
+        tuned = shop.features("roberta_large_tuned")
+        return [
+            (tuned[clip["id"]].tobytes(), [clip[f"p({label})"] for label in labels])
+            for clip in shop.table("predictions")
+            if clip["id"] in ("72", "73", "76")
+        ]
+
+    before = answers(clips)
+    for clip in clips[74:76]:
+        clip |= {"text": "rage tears " * 20, "speaker": "another", "label": labels[0]}
+    assert len(before) == 3
+    assert (answers(clips[:77]) == before) == live
 
 
 def test_extractors_lists_whether_weights_are_at_hand(shop, monkeypatch, capsys):

@@ -28,6 +28,13 @@ AS_PUBLISHED = {
     "training.learning_rate": 0.001,
 }
 
+DIALOGUE = {
+    "text": ["roberta_large_tuned", "roberta", "ngrams"],
+    "tuning.learning_rate": 4e-5,
+    "tuning.frozen_layers": 8,
+    "tuning.dropped_layers": 4,
+}
+
 RECIPES: dict[str, dict[str, Any]] = {
     "default": {},
     "avater": AS_PUBLISHED
@@ -57,12 +64,8 @@ RECIPES: dict[str, dict[str, Any]] = {
         "training.patience": 3,
         "training.learning_rate": 0.0003,
     },
-    "meld": {
-        "text": ["roberta_large_tuned", "roberta", "ngrams"],
-        "tuning.context": "both",
-        "tuning.learning_rate": 4e-5,
-        "tuning.frozen_layers": 12,
-    },
+    "meld": DIALOGUE | {"tuning.context": "both"},
+    "meld_live": DIALOGUE | {"tuning.context": "past"},
     "sentiment": {
         "task": "regression",
         "text": ["roberta_large_tuned"],
@@ -72,7 +75,8 @@ RECIPES: dict[str, dict[str, Any]] = {
         "tuning.frozen_layers": 8,
     },
     "bangla": {
-        "text": ["xlmr_tuned", "xlmr_large", "ngrams"],
+        "text": ["labse_tuned", "xlmr_large", "ngrams"],
+        "tuning.epochs": 2,
         "tuning.batch": 24,
         "tuning.learning_rate": 1e-4,
         "tuning.frozen_layers": 6,

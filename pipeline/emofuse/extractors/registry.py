@@ -112,6 +112,7 @@ BUILT_IN = {
         Spec(
             "mbert", "text", "encoders:Encoder", 768, APACHE, model="google-bert/bert-base-multilingual-cased", **TEXT
         ),
+        Spec("labse", "text", "encoders:Encoder", 768, APACHE, model="sentence-transformers/LaBSE", **TEXT),
         Spec("banglabert1", "text", "encoders:Encoder", 768, MIT, model="sagorsarker/bangla-bert-base", **TEXT),
         Spec("banglabert2", "text", "encoders:Encoder", 768, "CC BY-NC-SA 4.0", model="csebuetnlp/banglabert", **TEXT),
         Spec("word2vec", "text", "word_vectors:Word2Vec", 100, OURS, fitted="text", **WORDS),
