@@ -18,6 +18,10 @@ IDLE_SECONDS = 300  # after which a worker gives its memory back
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
+# Or glibc hands each decoded frame's memory back to the system, and faulting it in again takes a tenth of the time.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+
+
 def cores() -> int:
     """The cores that this process may use, under affinity masks and container quotas."""
     from joblib import cpu_count
@@ -49,7 +53,7 @@ def in_processes(work: Callable[[Item], Result], items: Iterable[Item], processe
 def _process_pool(processes: int) -> Any:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    environment = dict.fromkeys(THREAD_LIMITS, "1") | {"EMOFUSE_CODE": str(Path(__file__).parents[1])}
+    environment = dict.fromkeys(THREAD_LIMITS, "1") | KEEP_MEMORY | {"EMOFUSE_CODE": str(Path(__file__).parents[1])}
     return ProcessPoolExecutor(
         processes, timeout=IDLE_SECONDS, initializer=_start_worker, initargs=(os.getpid(),), env=environment
     )
