@@ -29,7 +29,9 @@ INT8 = Runtime("cpu", "int8")
 CLIPS = {
     "dinov2": [FACES, FACES[:1] // 16, 0 * FACES[:1], np.full_like(FACES[:1], 255)],
     "whisper": [sound(2), sound(0.05), sound(1.23, 300), Waveform(np.pad(sound(1).samples, 24_000), 80_000)],
-    "xlmr": [Transcript(text, ()) for text in ("so very sad today", "a", "😢", "joy " * 300)],
+    "xlmr": [
+        Transcript(text, ()) for text in ("so very sad today", "very sad today joy", "a", "b", "😢", "joy " * 300)
+    ],
 }
 
 

@@ -66,7 +66,9 @@ def identity(spec: Spec, found: weights.Weights) -> dict[str, Any]:
     """What decides an extractor's output, besides its input and precision. Names and paths are no part of it."""
     options = {name: value for name, value in asdict(spec).items() if name in ("code", "layers", "side", "grid")}
     return {
-        "options": options | ({"columns": spec.columns} if spec.file else {}),
+        "options": options
+        | ({"columns": spec.columns} if spec.file else {})
+        | ({"graph": spec.graph} if spec.graph else {}),
         "weights": found.revision,
         "code": code_version(*spec.modules),
         "libraries": library_versions(*spec.libraries, *(["onnxruntime"] if spec.graph else [])),

@@ -19,7 +19,7 @@ class GraphModel(NamedTuple):
 GRAPHS = {
     ("encoders:PatchGrid", "facebook/dinov2-small"): GraphModel("dinov2:Dinov2", 1),
     ("whisper:Whisper", "openai/whisper-base"): GraphModel("whisper:Whisper", 2),
-    ("encoders:Encoder", "FacebookAI/xlm-roberta-base"): GraphModel("roberta:Roberta", 4),
+    ("encoders:Encoder", "FacebookAI/xlm-roberta-base"): GraphModel("roberta:Roberta", 5),
     ("encoders:Encoder", "FacebookAI/roberta-base"): GraphModel("roberta:Roberta", 4),
 }
 

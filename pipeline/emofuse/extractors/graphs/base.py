@@ -14,10 +14,7 @@ from emofuse.extractors.samples import sample
 
 
 class GraphExtractor(Extractor):
-    """Each call of the graph reads one frame, window or text, so a clip has no batch mates.
-
-    The graph is made for the first clip, so a prediction that lacks the modality does not wait for it.
-    """
+    """The graph is made for the first clip, so a prediction that lacks the modality does not wait for it."""
 
     layout: Layout
 
@@ -35,10 +32,10 @@ class GraphExtractor(Extractor):
     def default_layers(self) -> tuple[int, ...]:
         return (self.model.depth,)
 
-    def _graph(self) -> Encode:
+    def compiled(self) -> Encode:
         with self._compiling:
             if self._compiled is None:
-                self._compiled = compile_network(self.network, self.inputs(sample(self.spec))[0])
+                self._compiled = compile_network(self.network, self.inputs(sample(self.spec)))
                 self.model.layer.cache_clear()
             return self._compiled
 
@@ -47,14 +44,5 @@ class GraphExtractor(Extractor):
         """Write the model into the graph, and return its output."""
 
     @abstractmethod
-    def inputs(self, clip: Any) -> list[np.ndarray]:
-        """What each call of the graph is given."""
-
-    def rows(self, outputs: np.ndarray, clip: Any) -> np.ndarray:
-        """A clip's features, from its calls' outputs end to end."""
-        return outputs
-
-    def encode(self, batch: list[Any]) -> list[np.ndarray]:
-        graph = self._graph()
-        outputs = (np.concatenate([graph(given) for given in self.inputs(clip)]) for clip in batch)
-        return [self.rows(*pair).astype(np.float16) for pair in zip(outputs, batch, strict=True)]
+    def inputs(self, clip: Any) -> np.ndarray:
+        """What the graph is given."""

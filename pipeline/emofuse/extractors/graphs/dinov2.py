@@ -30,8 +30,13 @@ class Dinov2(GraphExtractor):
         self.processor = read_json(parts.weights / "preprocessor_config.json")
         self.side = self.spec.side or self.processor["crop_size"]["height"]
 
-    def inputs(self, clip: np.ndarray) -> list[np.ndarray]:
-        return [resize(frame, self.side).transpose(2, 0, 1)[None] for frame in clip]
+    def inputs(self, clip: np.ndarray) -> np.ndarray:
+        return np.stack([resize(frame, self.side) for frame in clip]).transpose(0, 3, 1, 2)
+
+    def encode(self, batch: list[np.ndarray]) -> list[np.ndarray]:
+        """Frame by frame, whose states then stay in the CPU's cache."""
+        graph = self.compiled()
+        return [np.concatenate([graph(frame[None]) for frame in self.inputs(clip)], dtype=np.float16) for clip in batch]
 
     def network(self, graph: Graph) -> str:
         model, config = self.model, self.model.config

@@ -17,18 +17,22 @@ OPSETS, IR_VERSION = {"": 20, CONTRIB: 1}, 10
 # ONNX's schema by itself. Importing the package takes half a second, which every stage and prediction would pay.
 SCHEMA = runpy.run_path(str(metadata.distribution("onnx").locate_file("onnx/onnx_ml_pb2.py")))
 Tensor, Attribute = SCHEMA["TensorProto"], SCHEMA["AttributeProto"]
-ELEMENT_TYPES = {"float32": Tensor.FLOAT, "int8": Tensor.INT8, "int64": Tensor.INT64}
+ELEMENT_TYPES = {"float32": Tensor.FLOAT, "uint8": Tensor.UINT8, "int8": Tensor.INT8, "int64": Tensor.INT64}
 ELSEWHERE = {"data_location": Tensor.EXTERNAL, "external_data": [{"key": "location", "value": "memory"}]}
 Encode = Callable[[np.ndarray], np.ndarray]
 
 
 class Graph:
-    """A float32 graph. Its values are names. A state is one sequence, as (tokens, width), so nothing is padded."""
+    """A float32 graph. Its values are names. A state is (tokens, width), and nothing is padded.
+
+    It holds one sequence, or several of one length if `batch_shape` is set to their (sequences, length, width).
+    """
 
     def __init__(self) -> None:
         self.nodes: list[Any] = []
         self.constants: dict[str, np.ndarray] = {}
         self.linear_inputs: list[str] = []
+        self.batch_shape = ""
 
     def op(self, kind: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
         """Add an operator. An input that is not a name becomes a constant."""
@@ -51,8 +55,9 @@ class Graph:
         return self.op("Gemm", state, weight, bias, transB=1)
 
     def attention(self, query: str, key: str, value: str, heads: int) -> str:
-        batched = [self.op("Unsqueeze", part, [0]) for part in (query, key, value)]
-        return self.op("Squeeze", self.op("MultiHeadAttention", *batched, domain=CONTRIB, num_heads=heads), [0])
+        shape = self.batch_shape or self.op("Concat", [1], self.op("Shape", query), axis=0)
+        batched = [self.op("Reshape", part, shape) for part in (query, key, value)]
+        return self.op("Flatten", self.op("MultiHeadAttention", *batched, domain=CONTRIB, num_heads=heads), axis=2)
 
     def start(self, outputs: list[str], once: bool = False) -> Callable[[np.ndarray], list[np.ndarray]]:
         """Weights go round the model's bytes, which spares copies. For `once`, they are not even packed."""
@@ -95,14 +100,19 @@ class Int8Graph(Graph):
         self.samples = iter(samples)
 
     def linear(self, state: str, weight: np.ndarray, bias: np.ndarray, exact: bool) -> str:
-        """The operator has one scale for all tokens, so each is first brought to the same range."""
+        """An integer product has one scale for all tokens, so each is first brought to the same range."""
         if exact:
             return super().linear(state, weight, bias, exact)
         layer = quantise_weights(weight, bias, next(self.samples))
         balanced = self.op("Add", self.op("Mul", state, layer.gain), layer.shift)
         peaks = self.op("Max", self.op("ReduceMax", self.op("Abs", balanced), [1]), 1e-12)
         levelled = self.op("Div", balanced, peaks)
-        product = self.op("DynamicQuantizeMatMul", levelled, layer.steps.T, layer.scales, domain=CONTRIB)
+        if self.batch_shape:  # a scale that is fitted to the data would depend on the batch mates
+            scale, zero = 1 / 127, np.uint8(128)
+            steps = self.op("QuantizeLinear", levelled, scale, zero)
+            product = self.op("MatMulIntegerToFloat", steps, layer.steps.T, scale, layer.scales, zero, domain=CONTRIB)
+        else:
+            product = self.op("DynamicQuantizeMatMul", levelled, layer.steps.T, layer.scales, domain=CONTRIB)
         return self.op("Add", self.op("Mul", product, peaks), layer.offset)
 
 

@@ -29,10 +29,10 @@ class Whisper(GraphExtractor):
     def windows(self, clip: Waveform) -> list[Waveform]:
         return whisper_frames.windows(clip, self.model.config["max_source_positions"])
 
-    def inputs(self, clip: Waveform) -> list[np.ndarray]:
+    def inputs(self, clip: Waveform) -> np.ndarray:
         """The power spectrogram, as (steps, bins)."""
         steps = sliding_window_view(np.pad(whisper_frames.padded(clip), FFT // 2, "reflect"), FFT)[::HOP][:-1]
-        return [np.abs(np.fft.rfft(steps * np.hanning(FFT + 1)[:-1].astype(np.float32))) ** 2]
+        return np.abs(np.fft.rfft(steps * np.hanning(FFT + 1)[:-1].astype(np.float32))) ** 2
 
     def network(self, graph: Graph) -> str:
         model = self.model
@@ -48,8 +48,9 @@ class Whisper(GraphExtractor):
         top = model.norm(graph, states[-1], "layer_norm") if max(self.layers) == model.depth else states[-1]
         return graph.op("Concat", *([frames, *activations][layer] for layer in self.layers), top, axis=1)
 
-    def rows(self, outputs: np.ndarray, clip: Waveform) -> np.ndarray:
-        return whisper_frames.pooled(outputs, clip, self.model.config["d_model"])
+    def encode(self, batch: list[Waveform]) -> list[np.ndarray]:
+        graph, width = self.compiled(), self.model.config["d_model"]
+        return [whisper_frames.pooled(graph(self.inputs(clip)), clip, width).astype(np.float16) for clip in batch]
 
 
 def _mel_filters(count: int) -> np.ndarray:
