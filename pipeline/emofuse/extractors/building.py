@@ -11,10 +11,11 @@ from emofuse.hardware import Runtime, one_thread, runtime_for
 from emofuse.progress import starting_up
 from emofuse.weights import Digest
 
-# The default extractors' weights, which the tests hold to their stock models so that no run has to.
+# Weights that the tests hold to their stock models so that no run has to.
 TESTED_REVISIONS = {
     "dinov2": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "whisper": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "whisper_large": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
     "xlmr": "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
 }
 

@@ -69,6 +69,16 @@ BUILT_IN = {
             **TRANSFORMER,
         ),
         Spec(
+            "whisper_large",
+            "audio",
+            "whisper:Whisper",
+            23040,
+            MIT,
+            model="openai/whisper-large-v3-turbo",
+            layers=(10, 14, 18, 22),
+            **TRANSFORMER,
+        ),
+        Spec(
             "wav2vec2",
             "audio",
             "wav2vec2:Wav2Vec2",
