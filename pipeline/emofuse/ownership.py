@@ -9,10 +9,12 @@ from pathlib import Path
 from emofuse.errors import UserError
 from emofuse.project import Project
 from emofuse.settings import MODALITIES, Settings
+from emofuse.settings.model import PLAIN
 
 
 def _models(*names: str) -> tuple[str, ...]:
-    return (*(f"{name}.{suffix}" for name in names for suffix in ("json", "safetensors")), "*.fitted", "results")
+    files = (f"{name}{twin}.{suffix}" for name in names for twin in ("", PLAIN) for suffix in ("json", "safetensors"))
+    return (*files, "*.fitted", "results")
 
 
 MODELS = {
