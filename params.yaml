@@ -49,10 +49,11 @@ transcripts:
 extractors: {}
 
 tuning:             # of NAME_tuned extractors
-  epochs: 3         # the best one on dev rows is kept
+  epochs: 3         # the best on dev clips is kept, or the mean of the second half's weights if that is better
   batch: 32         # clips a step
   learning_rate: 0.00005
-  frozen_layers: 0  # the lowest layers, left as they are, which is quicker
+  frozen_layers: 0  # the lowest layers, left as they are and computed once
+  dropped_layers: 0 # the highest layers, removed, which is quicker and often no worse
   context: none     # the turns that the encoder reads beside a clip: none | past | both
 
 splits:

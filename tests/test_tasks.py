@@ -132,3 +132,16 @@ def test_the_decision_rule_aims_at_the_chosen_metric(tmp_path):
 def test_a_metric_of_another_task_is_refused():
     with pytest.raises(UserError, match="metric can't be 'uar' for regression"):
         Settings().changed({"task": "regression", "metric": "uar"})
+
+
+@pytest.mark.parametrize(
+    ("shares", "gains"), [([0.6, 0.2, 0.1, 0.05, 0.05], True), ([0.3, 0.25, 0.2, 0.15, 0.1], False)]
+)
+def test_weighted_f1_favours_rare_classes_only_where_they_are_rare(shares, gains):
+    random, task = np.random.default_rng(0), Classification(tuple("abcde"))
+    labels = random.choice(5, 40_000, p=shares)
+    targets = np.eye(5)[labels]
+    exact = task.activate(random.normal(targets) + np.log(shares))  # the true posterior
+    answers = task.decide(exact, task.fit_rule(exact, targets, targets, "weighted_f1")).argmax(1)
+    ours, likeliest = (metrics.f1_score(labels, own, average="weighted") for own in (answers, exact.argmax(1)))
+    assert ours > likeliest + 0.01 if gains else ours == likeliest

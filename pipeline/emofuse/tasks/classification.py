@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     import torch
 
 BALANCING = (0, 0.25, 0.5, 0.75, 1)  # powers of the class shares, by which probabilities may be divided
+IMBALANCED, WEIGHTED_F1_POWER = (
+    4,
+    0.25,
+)  # the largest class over the smallest, from which weighted F1 gains by this power
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,10 @@ class Classification(Task):
     def fit_rule(self, predictions: np.ndarray, targets: np.ndarray, training: np.ndarray, metric: str) -> np.ndarray:
         """Dividing by the class shares is the best rule for UAR. For macro F1, the dev clips say how far to go."""
         shares = np.exp(self.baseline(training))
-        powers = BALANCING if metric == "macro_f1" else [float(metric == "uar")]
+        imbalanced = shares.max() >= IMBALANCED * shares[training.any(0)].min()
+        powers = {"macro_f1": BALANCING, "uar": (1,), "weighted_f1": (WEIGHTED_F1_POWER * imbalanced,)}.get(
+            metric, (0,)
+        )
         rules = [np.where(training.any(0), shares**-power, 1) for power in powers]
         return max(rules, key=lambda rule: self.score(targets, predictions * rule)[metric])
 
