@@ -66,6 +66,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     },
     "meld": DIALOGUE | {"tuning.context": "both"},
     "meld_live": DIALOGUE | {"tuning.context": "past"},
+    "speech": {"audio": ["whisper_large"]},
     "sentiment": {
         "task": "regression",
         "text": ["roberta_large_tuned"],
