@@ -21,7 +21,7 @@ from emofuse.extractors.base import Examples, Parts
 from emofuse.extractors.building import gather
 from emofuse.extractors.text.frozen_states import FrozenStates
 from emofuse.extractors.text.passages import Turn
-from emofuse.extractors.text.tuning import PassageEncoder, prepare_tuner
+from emofuse.extractors.text.tuning import FrozenLayers, prepare_tuner
 from emofuse.files import file_digest
 from emofuse.hardware import detect, one_thread
 from emofuse.settings.extraction import TuningSettings
@@ -52,14 +52,14 @@ def clock() -> float:
 
 def ours(parts: Parts, clips: Clips, settings: TuningSettings) -> tuple[float, list[Clips]]:
     """The seconds that the timed steps take, and their batches."""
-    remember, frozen_pass = PassageEncoder.remember, []
+    remember, frozen_pass = FrozenLayers.remember, []
 
-    def timed(encoder: PassageEncoder, turns: list[Turn], folder: Path) -> FrozenStates:
+    def timed(encoder: FrozenLayers, turns: list[Turn], folder: Path) -> FrozenStates:
         start, states = clock(), remember(encoder, turns, folder)
         frozen_pass.append(clock() - start)
         return states
 
-    with patch.object(PassageEncoder, "remember", timed):
+    with patch.object(FrozenLayers, "remember", timed):
         tuner = prepare_tuner(parts, Examples([(Turn((text,), 0), label) for text, label in clips], [], settings))
     batches, times = tuner.batches(0), []
     for step, batch in enumerate(batches[: STEPS + 1]):

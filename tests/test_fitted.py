@@ -1,19 +1,22 @@
 """Extractors that learn from the corpus."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
+import transformers
 from safetensors.numpy import load_file
 
 import emofuse
 import media
-from emofuse.extractors.text import tuner, tuning
+from emofuse.cache import fitting
+from emofuse.extractors.text import frozen_states, tuner, tuning
 from emofuse.extractors.text.passages import PASSAGE_BYTES, turns
 
 FITTED = ["word2vec", "fasttext", "ngrams", "xlmr_tuned"]
 
 
-@pytest.fixture
-def rows():
+def dialogue_turns(train, dev):
     labels = list(media.WORDS)
     return [
         {
@@ -23,10 +26,15 @@ def rows():
             "speaker": f"s{n % 2}",
             "dialogue": n // 4,
             "turn": n % 4,
-            "split": "train" if n < 24 else "dev" if n < 32 else "test",
+            "split": "train" if n < train else "dev" if n < train + dev else "test",
         }
-        for n in range(40)
+        for n in range(train + dev + 8)
     ]
+
+
+@pytest.fixture
+def rows():
+    return dialogue_turns(train=24, dev=8)
 
 
 @pytest.fixture
@@ -108,6 +116,21 @@ def test_a_tuned_encoder_reads_only_the_turns_that_it_may(texts, rows, context, 
     before = features()
     rows[34]["text"] = rows[34]["text"].replace("happy glad joy", "rage rage tears")
     assert [id for id, after in features().items() if not np.array_equal(after, before[id])] == reached
+
+
+def test_the_stage_runs_the_frozen_layers_once_for_each_passage(texts, rows, monkeypatch):
+    media.write_manifest(texts.folder / "corpus", [row | {"text": f"{row['text']} {row['id']}"} for row in rows])
+    forward, passes = transformers.BertModel.forward, Counter()
+
+    def counted(model, input_ids=None, **inputs):
+        passes.update({tuple(ids) for ids in input_ids.tolist() if len(ids) > 16})
+        return forward(model, input_ids, **inputs)
+
+    frozen_states.latest.clear()
+    monkeypatch.setattr(fitting, "build", lambda parts: None)  # it would run a sample several times
+    monkeypatch.setattr(transformers.BertModel, "forward", counted)
+    texts.set({"tuning.context": "both"}).extract()
+    assert len(passes) >= 10 and set(passes.values()) == {1}
 
 
 def test_a_saved_model_carries_its_fitted_extractors_and_reads_a_dialogue_as_training_did(texts, rows):

@@ -8,6 +8,7 @@ from emofuse.extractors import registry
 from emofuse.recipes import RECIPES
 from emofuse.settings import Settings, load
 from projects import ROOT, command
+from test_fitted import dialogue_turns
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -33,19 +34,7 @@ def test_a_recipe_names_extractors_that_exist(name):
 
 @pytest.mark.parametrize(("name", "live"), [("meld_live", True), ("meld", False)])
 def test_no_later_turn_changes_an_answer_of_the_live_recipe(shop, monkeypatch, name, live):
-    labels = list(media.WORDS)
-    clips = [
-        {
-            "id": f"{n:02}",
-            "text": f"{media.WORDS[labels[n % 3]]} {'very ' * (n % 5)}",
-            "label": labels[n % 3],
-            "speaker": f"s{n % 2}",
-            "dialogue": n // 4,
-            "turn": n % 4,
-            "split": "train" if n < 48 else "dev" if n < 72 else "test",
-        }
-        for n in range(80)
-    ]
+    labels, clips = list(media.WORDS), dialogue_turns(train=48, dev=24)
     monkeypatch.setitem(standins.SMALL, "num_hidden_layers", 14)
     model = {"model": standins.text(shop.folder / "deep", initializer_range=0.1)}
     shop.set(RECIPES[name] | {"extractors.roberta_large": model, "extractors.roberta": model, "seeds": 1})

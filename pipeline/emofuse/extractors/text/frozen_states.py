@@ -1,5 +1,6 @@
 """What the frozen layers make of each passage, computed once for all epochs and folds and for the extraction."""
 
+import os
 import tempfile
 import threading
 import weakref
@@ -25,11 +26,12 @@ class FrozenStates:
     def __contains__(self, passage: Passage) -> bool:
         return passage in self.offsets
 
-    def __setitem__(self, passage: Passage, states: torch.Tensor) -> None:
+    def update(self, states: dict[Passage, torch.Tensor]) -> None:
         with self.lock:
-            offset = self.file.seek(0, 2)
-            self.file.write(states.cpu().contiguous().view(torch.uint8).numpy().data)
-            self.offsets[passage] = offset
+            for passage, values in states.items():
+                offset = self.file.seek(0, os.SEEK_END)
+                self.file.write(values.cpu().contiguous().view(torch.uint8).numpy().data)
+                self.offsets[passage] = offset
 
     def __getitem__(self, passage: Passage) -> torch.Tensor:
         states = torch.empty(len(passage.ids), self.width, dtype=self.dtype)

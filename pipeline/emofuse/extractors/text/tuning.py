@@ -31,6 +31,7 @@ from emofuse.parallel import in_threads
 from emofuse.progress import bar
 
 VECTOR = 16  # float32 values in the widest register of a CPU
+TASK_PASSAGES = 256  # a thread's work at a time, which Ctrl-C waits for
 Shape = tuple[str, ...] | int
 
 
@@ -92,31 +93,31 @@ class PassageEncoder(TorchExtractor):
             states = self.model(input_ids=ids, attention_mask=mask).last_hidden_state
         return {passage: row[: len(passage.ids)] for passage, row in zip(passages, states, strict=True)}
 
+
+class FrozenLayers(PassageEncoder):
+    """A model that has only its frozen layers. It batches as the extraction will, which so finds the very same bits."""
+
+    def read(self, batch: list[Turn]) -> dict[Passage, torch.Tensor]:
+        states = super().read(batch)
+        if self.frozen:
+            self.frozen.update(states)
+        return states
+
     def remember(self, clips: list[Turn], folder: Path) -> frozen_states.FrozenStates:
-        """Run a model that has only its frozen layers, batched as in extraction, which so finds the very same bits."""
-        if self.frozen_key not in frozen_states.latest:
+        if self.frozen is None:
             frozen_states.latest.clear()
-            width = self.model.config.hidden_size
-            frozen_states.latest[self.frozen_key] = frozen_states.FrozenStates(folder, width, dtype(self.runtime))
-        known, groups = frozen_states.latest[self.frozen_key], defaultdict(list)
+            self.frozen = frozen_states.FrozenStates(folder, self.model.config.hidden_size, dtype(self.runtime))
+            frozen_states.latest[self.frozen_key] = self.frozen
+        groups = defaultdict(list)
         for lines in dict.fromkeys(turn.passage for turn in clips):
-            if tokenise(self.tokeniser, lines) not in known:
+            if tokenise(self.tokeniser, lines) not in self.frozen:
                 groups[self.shape(Turn(lines, 0))].append(Turn(lines, 0))
-        batches = [
-            turns[first : first + self.batch_size(shape)]
-            for shape, turns in groups.items()
-            for first in range(0, len(turns), self.batch_size(shape))
-        ]
-
-        def keep(batch: list[Turn]) -> None:
-            with one_thread():
-                for passage, states in self.read(batch).items():
-                    known[passage] = states
-
-        with bar(len(batches), f"{self.spec.name}: frozen layers", "batch") as progress:
-            for _ in in_threads(keep, batches, 1 if self.runtime.device == "cuda" else 0):
-                progress.update()
-        return known
+        tasks = [turns[n : n + TASK_PASSAGES] for turns in groups.values() for n in range(0, len(turns), TASK_PASSAGES)]
+        threads = 1 if self.runtime.device == "cuda" else 0
+        with bar(sum(map(len, tasks)), f"{self.spec.name}: frozen layers", "passage") as progress:
+            for count in in_threads(lambda turns: sum(1 for _ in self.run(turns)), tasks, threads):
+                progress.update(count)
+        return self.frozen
 
 
 class Tuned(PassageEncoder):
@@ -157,7 +158,7 @@ def prepare_tuner(parts: Parts, examples: Examples) -> Tuner:
         del stack[frozen:]
         layers.to(precision)
         with one_thread():
-            below = PassageEncoder(parts, model, past_only, frozen)
+            below = FrozenLayers(parts, model, past_only, frozen)
             below.warm_up()
         tokeniser, known = (
             below.tokeniser,
