@@ -16,7 +16,7 @@ from emofuse.files import write_rows
 from emofuse.settings import Settings
 from emofuse.settings.corpus import SplitSettings
 from emofuse.settings.model import fusion_names
-from emofuse.tasks import Multilabel, Regression
+from emofuse.tasks import Classification, Multilabel, Regression
 from emofuse.tasks.metrics import METRICS
 from emofuse.training.corpus import Corpus
 from projects import cross_validate, evaluation, feature_corpus, labelled_clips, score, signal
