@@ -41,7 +41,7 @@ def large_corpus(source: Path, folder: Path, count: int) -> dict[str, object]:
     return params
 
 
-def browse(page: Path) -> None:
+def browse(page: Path, text: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         loads, searches = [], []
@@ -53,7 +53,7 @@ def browse(page: Path) -> None:
             drawn = tab.evaluate("new Promise((done) => requestAnimationFrame(() => done(performance.now() / 1000)))")
             metrics = {own["name"]: own["value"] for own in session.send("Performance.getMetrics")["metrics"]}
             loads.append((drawn, metrics["ProcessTime"]))
-            searches.append([tab.evaluate(SEARCH, words) for words in ("the", "the end")])
+            searches.append([tab.evaluate(SEARCH, words) for words in (text[:3], text)])
             count, faces = tab.inner_text("#count b"), tab.inner_text("#faces")
             tab.close()
     show("  loading, until the list is drawn", "{:.2f} s, {:.2f} CPU seconds".format(*np.median(loads, 0)))
@@ -76,7 +76,7 @@ def main() -> None:
         stage, page = run(project, "python", "pipeline", "report"), project / "reports" / "index.html"
         show(f"the report of {arguments.clips:,} clips", f"{stage.core_seconds:.1f} CPU seconds to write")
         show("  its page", f"{page.stat().st_size / 1e6:.1f} MB")
-        browse(page)
+        browse(page, read_csv(arguments.corpus / "manifest.csv")[0]["text"])
 
 
 if __name__ == "__main__":

@@ -10,8 +10,10 @@ from PIL import Image
 
 import media
 import reports
+import studies
 from browsers import in_both_browsers
 from emofuse.training.predictions import read_all
+from projects import Workshop
 from reports import show
 
 # The least contrast, as WCAG defines it, between any text and the nearest background behind it.
@@ -56,6 +58,18 @@ def test_the_page_names_its_corpus_protocol_and_settings_and_explains_each_row(p
     assert "Meaningful Neural Network" in meanings["mnn"] and "commonest class" in meanings["majority"]
 
 
+def test_an_adapted_run_says_so_and_explains_its_plain_rows(browser_page, tmp_path):
+    shop = Workshop(tmp_path, studies.PARAMS | {"data": "corpus", "adapt": "speaker"})
+    studies.write_corpus(tmp_path / "corpus", "classification")
+    shop.everything()
+    page = show(browser_page, shop)
+    assert "adapted" in page.title() and "Adaptation: adapted to each speaker" in page.inner_text("#protocol")
+    assert page.locator("#meanings dt").all_inner_texts() == list(shop.metrics())
+    assert "The same model as mnn, without adaptation" in page.inner_text("dt:text-is('mnn_plain') + dd")
+    counts = reports.follow_links(page, "[data-name='confusion fusion_plain'] a")
+    assert counts and all(shown == listed for shown, listed in counts)
+
+
 def test_a_curve_can_be_read_against_its_axes(page, crowd):
     chart = page.locator("[data-name='learning mnn'] svg")
     assert chart.locator(".axis").all_text_contents() == ["epoch", "loss"]
@@ -71,8 +85,8 @@ def test_a_curve_can_be_read_against_its_axes(page, crowd):
     assert chart.locator(".kept").text_content() == f"kept: epoch {dev.argmin() + 1}"
 
 
-@in_both_browsers
 def test_a_chart_is_saved_as_an_svg_that_stands_alone(page, tmp_path):
+    """Playwright is not told of Firefox's downloads."""
     for name, words in (("scores", "Weighted F1"), ("confusion fusion", "predicted"), ("learning mnn", "kept")):
         with page.expect_download() as download:
             page.click(f"[data-name='{name}'] .save")

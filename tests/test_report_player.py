@@ -95,9 +95,10 @@ def test_a_page_without_its_corpus_says_so_and_takes_another_folder(browser_page
     until(browser_page, HEARD)
 
 
-def test_media_that_no_extractor_reads_plays_too(browser_page, copy):
-    copy.set({"video": [], "audio": []}).everything()
+def test_media_that_no_extractor_reads_plays_too_also_from_a_named_corpus(browser_page, copy):
+    copy.set({"video": [], "audio": [], "corpora": {"first": {"data": "corpus"}}}).everything()
     play(browser_page, copy, "span")
+    assert browser_page.inner_text("#viewer h2") == "first/span"
     until(browser_page, HEARD)
 
 
@@ -122,6 +123,7 @@ def test_training_clips_are_found_but_never_doubted_and_one_epoch_is_drawn(brows
     page = show(browser_page, studio, "#clips?group=split%3A+train")
     assert page.locator("#list li:has-text('a training clip, not scored')").count() == 18
     assert not page.locator("#list .flag, #list .right, #list .wrong").count()
+    assert "no interval: all test clips are of one speaker" in page.inner_text("h1")
     counts = reports.follow_links(page, "td a")
     assert len(counts) >= 6 and all(shown == listed for shown, listed in counts)
     curve = page.locator("[data-name='learning mnn']")

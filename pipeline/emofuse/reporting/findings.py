@@ -12,9 +12,9 @@ from emofuse.evaluation.scores import Labels
 from emofuse.reporting import doubts, problem_lines
 from emofuse.reporting.answers import Answers, errors
 from emofuse.reporting.corpus_facts import NONE, CorpusFacts
-from emofuse.reporting.glossary import PLAIN
 from emofuse.reporting.verdict import Models
 from emofuse.settings import Settings
+from emofuse.settings.model import PLAIN
 
 LEAST_SKILL = 0.05  # below it, a model is taken to know nothing
 

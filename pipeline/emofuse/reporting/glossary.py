@@ -2,8 +2,8 @@
 
 from emofuse.evaluation.scores import Evaluation
 from emofuse.settings import MODALITIES, Settings
+from emofuse.settings.model import PLAIN
 
-PLAIN = "_plain"  # ends the name of a model that was trained again without adaptation
 MAJORITY = {
     "classification": "the commonest class of the training clips",
     "regression": "the mean of the training clips",

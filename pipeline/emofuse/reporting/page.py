@@ -13,6 +13,7 @@ from emofuse.reporting.findings import Findings
 from emofuse.tasks import Multilabel, Regression
 from emofuse.tasks.regression import COVERAGE
 
+TEMPLATES = Path(__file__).parent / "templates"
 PAGE_BYTES = 16_000_000  # faces fill what the rest leaves of this
 STILLS = "<!--stills-->"  # no user's text can equal it, since every < of theirs is escaped
 
@@ -25,9 +26,8 @@ def render(
     media: ClipMedia | None,
 ) -> str:
     """The first of `sentences` is the verdict. `digests` are those of test_set.json."""
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True, trim_blocks=True
-    )
+    # Optimising a template costs more than it saves in one use.
+    environment = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True, optimized=False)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     labels, settings, facts = findings.labels, findings.settings, findings.facts
     environment.globals |= {"synthetic": facts.summary["synthetic"], "to_clips": links.to_clips}

@@ -18,11 +18,7 @@ def corpus_name(settings: Settings, rows: list[Row]) -> str:
 
 def protocol(settings: Settings, facts: CorpusFacts, labels: Labels) -> list[str]:
     intervals = f", with 95% intervals over {units(labels)}" * bool(labels.groups.any())
-    adapted = (
-        f"Adapted to each {settings.adapt} (adapt: {settings.adapt}), which reads test clips but not their labels."
-        if settings.adapt != "none"
-        else "No adaptation to the test clips."
-    )
+    adapted = f"Adaptation: {'; '.join(settings.caveats) or 'none'}."
     first, *others = facts.remarks()
     return [f"{first} {len(labels.rows):,} are scored{intervals}.", *others, adapted, *facts.summary["remarks"]]
 

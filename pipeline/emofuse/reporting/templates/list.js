@@ -3,7 +3,7 @@ const PAGE = 30;
 const pageOf = (place) => Math.floor(place / PAGE) + 1;
 
 function chip(name, kind, words, details = "") {
-  return h("span", { className: `answer ${kind}` }, h("small", {}, name), h("b", {}, words), details && ` ${details}`);
+  return h("span", { className: `answer ${kind}` }, h("small", {}, name), h("b", {}, words), details && ` (${details})`);
 }
 
 function answerChip(clip, model, state) {
@@ -15,7 +15,8 @@ function answerChip(clip, model, state) {
 }
 
 function summary(clip, state) {
-  const unscored = !clip.label ? "not scored; its answer is in unlabelled.csv" : `a ${clip.dev ? "dev" : "training"} clip, not scored`;
+  const role = clip.dev ? "dev" : "training";
+  const unscored = clip.label ? `a ${role} clip, not scored` : "not scored; its answer is in unlabelled.csv";
   const notes = [
     clip.speaker && linkTo({ speaker: clip.speaker }, `speaker ${clip.speaker}`),
     clip.doubt && h("span", { className: "flag" }, "doubtful label"),
@@ -50,10 +51,10 @@ function card(clip, state) {
 // What the search finds that is not listed, so that a filter never makes a clip seem missing.
 function elsewhere(state, { mentions, found, clips }) {
   const [unfiltered, partial] = [found.length - clips.length, mentions.length - found.length];
-  const { search, within } = state;
+  const [searchOnly, widened] = [{ search: state.search, within: state.within }, { ...state, within: "all", page: 1 }];
   return [
-    search && unfiltered > 0 && linkTo({ search, within }, `${counted(unfiltered, "more clip")} outside these filters`),
-    partial > 0 && linkTo({ ...state, within: "all", page: 1 }, `${counted(partial, "other clip")} with this in some field`),
+    state.search && unfiltered > 0 && linkTo(searchOnly, `${counted(unfiltered, "more clip")} outside these filters`),
+    partial > 0 && linkTo(widened, `${counted(partial, "other clip")} with this in some field`),
     clips.length < data.clips.length && linkTo({}, "Show all clips"),
   ];
 }

@@ -24,7 +24,7 @@ async function load(tag, path) {
 
 // `lead` has the controls and keeps to the clip's span. `follower` is the picture of a sound in another file.
 function keepToSpan(clip, lead, follower) {
-  const [start, end] = [clip.start ?? 0, clip.end ?? Infinity];
+  const { start = 0, end = Infinity } = clip;
   const time = () => lead.currentTime - lead.origin;
   const follow = () => follower && (follower.currentTime = follower.origin + time());
   let timer;
@@ -35,8 +35,8 @@ function keepToSpan(clip, lead, follower) {
     else timer = setTimeout(stopAtEnd, Math.min((1000 * (end - time())) / lead.playbackRate, 250));
   }
   lead.onplay = () => {
-    if (start > 0 && time() < 0.05) lead.currentTime = lead.origin + start; // a file that ended starts over
-    if (time() >= end) lead.currentTime = lead.origin + start;
+    // A browser rewinds a file that has ended to its very start.
+    if (time() >= end || (start && time() < 0.05)) lead.currentTime = lead.origin + start;
     follow();
     follower?.play().catch(() => {});
     stopAtEnd();
@@ -49,9 +49,11 @@ function keepToSpan(clip, lead, follower) {
 }
 
 function otherPlayer(clip, path) {
-  const span = (clip.start ? ` -ss ${clip.start}` : "") + (clip.end ? ` -t ${+(clip.end - (clip.start ?? 0)).toFixed(3)}` : "");
+  const { start = 0, end } = clip;
+  const span = (start ? ` -ss ${start}` : "") + (end ? ` -t ${+(end - start).toFixed(3)}` : "");
   const command = `ffplay -autoexit${span} '${fromPage(path).replaceAll("'", "'\\''")}'`;
-  return [h("a", { href: urlOf(path), target: "_blank" }, "Open the file"), ", or run this in the page's folder: ", h("code", {}, command)];
+  const file = h("a", { href: urlOf(path), target: "_blank" }, "Open the file");
+  return [file, ", or run this in the page's folder: ", h("code", {}, command)];
 }
 
 function folderChooser(whenChosen) {
@@ -63,8 +65,9 @@ function folderChooser(whenChosen) {
   return h("label", {}, "If you have the corpus elsewhere, choose its folder. Nothing is uploaded. ", input);
 }
 
+const note = (...children) => h("p", { className: "flag trouble" }, ...children);
+
 function trouble(clip, path, opened, retry) {
-  const note = (...children) => h("p", { className: "flag trouble" }, ...children);
   if (opened) return note("This file has no picture that this browser can play. ", otherPlayer(clip, path));
   if (!BROWSER_FORMATS.test(path)) return note("Browsers can't play this kind of file. ", otherPlayer(clip, path));
   const cause = `The media is not at ${fromPage(path)}, or this browser lacks its codec. `;
@@ -73,11 +76,10 @@ function trouble(clip, path, opened, retry) {
 
 // Only the browsers' own properties tell whether a video's sound is being decoded.
 function silenceNote(clip, video) {
-  const words = "This file has no sound that this browser can play. ";
-  const note = h("p", { className: "flag trouble" }, words, otherPlayer(clip, clip.video));
-  video.ontimeupdate = () => (note.hidden = Boolean(video.mozHasAudio ?? video.webkitAudioDecodedByteCount ?? true));
+  const silence = note("This file has no sound that this browser can play. ", otherPlayer(clip, clip.video));
+  video.ontimeupdate = () => (silence.hidden = Boolean(video.mozHasAudio ?? video.webkitAudioDecodedByteCount ?? true));
   video.ontimeupdate();
-  return note;
+  return silence;
 }
 
 async function play(clip, stage) {
@@ -100,6 +102,8 @@ async function play(clip, stage) {
   );
   const [lead, follower] = [sound, picture].filter(Boolean);
   if (!lead) return;
+  const path = lead === sound ? soundPath : clip.video;
+  lead.onerror = () => stage.append(note("This browser could not play it to the end. ", otherPlayer(clip, path)));
   keepToSpan(clip, lead, follower);
   lead.play().catch(() => {}); // a page that was opened on a clip may not start it unasked
 }

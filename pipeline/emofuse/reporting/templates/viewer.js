@@ -29,7 +29,7 @@ function attention(clip) {
 function whereFrom(clip) {
   const span = clip.start || clip.end ? `, from ${clip.start ?? 0} s${clip.end ? ` to ${clip.end} s` : ""}` : "";
   const files = [clip.video, clip.audio].filter(Boolean).join(" and ");
-  const groups = (clip.groups ?? []).map((number) => data.groups[number]).filter((name) => !name.includes(" problem: "));
+  const groups = (clip.groups ?? []).map((number) => data.groups[number]);
   return [
     files && h("p", { className: "note" }, files + span),
     h("p", { className: "groups" }, groups.map((group) => linkTo({ group }, group))),
@@ -43,8 +43,8 @@ function showViewer(state, clips) {
     return dialog.close();
   }
   const place = clips.indexOf(clip);
-  const step = (rel, words, to) =>
-    place >= 0 && clips[to] && h("a", { rel, href: addressOf({ ...state, page: pageOf(to), clip: clips[to].id }) }, words);
+  const addressAt = (to) => addressOf({ ...state, page: pageOf(to), clip: clips[to].id });
+  const step = (rel, words, to) => place >= 0 && clips[to] && h("a", { rel, href: addressAt(to) }, words);
   const stage = h("div", { className: "stage", hidden: !data.folder });
   const header = h(
     "header",
@@ -56,7 +56,8 @@ function showViewer(state, clips) {
     h("button", { onclick: () => dialog.close() }, "Close"),
   );
   const scores = answerOf(clip, "fusion") ? [...probabilities(clip), ...attention(clip)] : [];
-  dialog.replaceChildren(header, stage, h("div", { className: "about" }, summary(clip, state), scores, whereFrom(clip)));
+  const about = h("div", { className: "about" }, summary(clip, state), scores, whereFrom(clip));
+  dialog.replaceChildren(header, stage, about);
   if (!dialog.open) dialog.showModal();
   $("viewer-title").focus();
   if (data.folder) play(clip, stage);
