@@ -26,10 +26,8 @@ class Browsers:
             pytest.skip(f"needs {name.title()} on PATH")
         if name == "chromium":
             return self._playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
-        autoplay = {"media.autoplay.default": 0}
-        return self._playwright.firefox.launch(
-            channel="moz-firefox", executable_path=program, firefox_user_prefs=autoplay
-        )
+        prefs = {"media.autoplay.default": 0, "media.cubeb.force_mock_context": True}  # a stand-in sound card
+        return self._playwright.firefox.launch(channel="moz-firefox", executable_path=program, firefox_user_prefs=prefs)
 
     @contextmanager
     def page(self, name="chromium"):
@@ -42,7 +40,7 @@ class Browsers:
             yield context.new_page()
         finally:
             context.close()
-        assert not errors
+        assert not errors, errors
 
 
 @contextmanager
