@@ -5,8 +5,10 @@ from argparse import Namespace
 from emofuse import settings
 from emofuse.cache import precomputed
 from emofuse.cache.store import Store
-from emofuse.corpus import index
+from emofuse.corpus import agreement, index, votes
 from emofuse.corpus.clips import Problem
+from emofuse.corpus.folder import Folder
+from emofuse.corpus.layouts import manifest
 from emofuse.errors import UserError
 from emofuse.experiments.scratch import parse_changes, scratch
 from emofuse.extractors import registry
@@ -16,6 +18,15 @@ from emofuse.project import Project
 from emofuse.reporting.corpus_facts import CorpusFacts
 from emofuse.stages import ingest, prepare, split
 from emofuse.tabular import as_csv, as_text
+
+
+def _say_agreement(project: Project, wanted: settings.Settings) -> None:
+    for name, alone in wanted.each_corpus().items():
+        folder = Folder(ingest.corpus_folder(project, alone), alone.corpus)
+        if alone.layout == "manifest" and (path := manifest.find(folder)):
+            table = manifest.open_table(folder, path, manifest.column_titles(folder))
+            if rows := agreement.kappas(list(votes.by_row(table).values())):
+                say(f"\nAgreement{name and f' in {name}'}\n{as_text(agreement.HEADER, rows, left=2)}")
 
 
 def run(arguments: Namespace) -> None:
@@ -36,6 +47,7 @@ def run(arguments: Namespace) -> None:
     say("\n" + "\n".join(facts.remarks()))
     for title, (header, rows) in facts.tables().items():
         say(f"\n{title}\n{as_text(header, rows)}")
+    _say_agreement(project, wanted)
     say("\n" + "\n".join(facts.closing_lines()))
     if facts.caveats:
         say(f"Scores may be too high: {'; '.join(facts.caveats)}.")

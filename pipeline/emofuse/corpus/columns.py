@@ -11,6 +11,7 @@ from emofuse.corpus.digests import is_file, signatures
 from emofuse.corpus.folder_names import EMOTION
 from emofuse.corpus.media_files import is_media, media_column
 from emofuse.corpus.tables import Table
+from emofuse.corpus.votes import vote_places
 from emofuse.errors import UserError
 from emofuse.settings.corpus import LABEL_PART, Column, label_titles
 from emofuse.settings.model import Task
@@ -89,7 +90,7 @@ def others(table: Table, titles: Titles) -> dict[str, int]:
 
 def unread(table: Table, titles: Titles) -> list[int]:
     """The places of the columns that hold something and are not ours."""
-    used = set(places(table, titles).values())
+    used = {*places(table, titles).values(), *vote_places(table).values()}
     width = max([len(table.header), *(len(cells) for _, cells in table.rows)])
     return [place for place in range(width) if place not in used and any(table.cells(place))]
 

@@ -61,8 +61,12 @@ class Table:
 
 
 def read_text(path: Path, encoding: str) -> str:
+    return decoded(path, path.read_bytes(), encoding).lstrip("\ufeff")
+
+
+def decoded(path: Path, content: bytes, encoding: str) -> str:
     try:
-        text = path.read_bytes().decode(encoding).lstrip("\ufeff")
+        text = content.decode(encoding)
     except LookupError:
         raise UserError(f"params.yaml: corpus.encoding can't be '{encoding}'. Try utf-8, cp1252 or utf-16.") from None
     except UnicodeError:
@@ -76,13 +80,18 @@ def read_text(path: Path, encoding: str) -> str:
 
 
 def read_table(
-    path: Path, encoding: str, expected: set[str], sheet: str | None = None, header_required: bool = False
+    path: Path,
+    encoding: str,
+    expected: set[str],
+    sheet: str | None = None,
+    header_required: bool = False,
+    text: str | None = None,
 ) -> Table:
     """The header is the early row that holds the most `expected` names, under any delimiter or on any visible sheet.
 
-    Where no row holds one, it is the first row, unless `header_required`.
+    Where no row holds one, it is the first row, unless `header_required`. A CSV's `text` is read in place of its file.
     """
-    if path.stat().st_size > limits.MANIFEST_BYTES:
+    if text is None and path.stat().st_size > limits.MANIFEST_BYTES:
         raise UserError(f"{path} is above the limit of {limits.MANIFEST_BYTES >> 30} GB. Split the corpus.")
 
     def score(cells: list[str]) -> int:
@@ -98,7 +107,7 @@ def read_table(
     elif path.suffix.lower() in json_lines.SUFFIXES:
         source, head, delimiter, sheet, others = json_lines.rows(path, read_text(path, encoding)), [], "", "", []
     else:
-        text = read_text(path, encoding)
+        text = read_text(path, encoding) if text is None else text
         csv.field_size_limit(limits.MANIFEST_BYTES)
         lines = list(islice(filter(str.strip, text[:65536].splitlines()), HEADER_WITHIN))
         heads = {delimiter: [_split(line, delimiter) for line in lines] for delimiter in DELIMITERS}

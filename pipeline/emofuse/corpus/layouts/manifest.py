@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import get_args
 
-from emofuse.corpus import columns
+from emofuse.corpus import columns, votes
 from emofuse.corpus.cells import default_id
 from emofuse.corpus.clips import Clip, Problem, canonical, splits_named
 from emofuse.corpus.columns import Titles as Titles
@@ -56,7 +56,8 @@ def _read_table(folder: Folder, name: str) -> list[Clip]:
     table = open_table(folder, folder.watch(name), titles)
     titles = columns.inferred(table, columns.with_label(table, titles, folder.task), table.path.parent)
     clips = _inputs(folder, table, titles)
-    _check_gaps(folder, table, clips)
+    check_gaps(folder, table, clips)
+    folder.problems += votes.problems(table, clips)
     account(folder, table, titles)
     return list(clips.values())
 
@@ -102,9 +103,9 @@ def column_titles(folder: Folder) -> Titles:
     return {column: None if column in taken else column for column in get_args(Column)} | mapped
 
 
-def open_table(folder: Folder, path: Path, titles: Titles) -> Table:
+def open_table(folder: Folder, path: Path, titles: Titles, text: str | None = None) -> Table:
     expected = {canonical(title) for title in titles.values() if title}
-    return read_table(path, folder.settings.encoding, expected, folder.settings.sheet, header_required=True)
+    return read_table(path, folder.settings.encoding, expected, folder.settings.sheet, header_required=True, text=text)
 
 
 def account(folder: Folder, table: Table, titles: Titles) -> None:
@@ -116,6 +117,8 @@ def account(folder: Folder, table: Table, titles: Titles) -> None:
     name = table.path.relative_to(folder.root).as_posix()
     sheet = f", sheet '{table.sheet}'" if table.sheet else ""
     folder.read.append(f"{len(table.rows):,} rows of {name}{sheet}: {', '.join(read)}")
+    if annotators := votes.vote_places(table):
+        folder.read.append(f"the annotators' labels in {name}: {some(annotators, 10)}")
     kept = columns.others(table, titles).values()
     if ignored := [f"'{table.title(place)}'" for place in columns.unread(table, titles) if place not in kept]:
         folder.unread.append(f"columns of {name}: {', '.join(ignored)} (corpus.columns can map them)")
@@ -137,7 +140,7 @@ def _name_paths(folder: Folder, table: Table, titles: Titles, place: int, path: 
         folder.problems.append(Problem("", "corpus", f"{cause}; it is not read"))
 
 
-def _check_gaps(folder: Folder, table: Table, clips: Numbered) -> None:
+def check_gaps(folder: Folder, table: Table, clips: Numbered) -> None:
     """A name that is written only where it changes would leave its other rows free to cross folds."""
     dropped = {canonical(old) for old, new in folder.settings.labels.items() if not new}
     labelled = {number: clip for number, clip in clips.items() if canonical(clip.label) not in {"", *dropped}}
