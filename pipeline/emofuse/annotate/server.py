@@ -1,43 +1,128 @@
 """The annotation page's server. It serves only its folder's media, and only to its own page and its user."""
 
-import math
+import mimetypes
 import secrets
-import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cv2
-from flask import Flask, Response, abort, request, send_file
-from pydantic import BaseModel, Field, ValidationError
+from flask import Flask, Response, abort, request
+from pydantic import BaseModel, ValidationError
 
-from emofuse import limits
+from emofuse import limits, weights
+from emofuse.annotate import changes, playback
+from emofuse.annotate.changes import Change, ConflictError, Fields, Seconds
 from emofuse.annotate.sheet import Cells, Sheet
-from emofuse.corpus.clips import canonical
-from emofuse.corpus.folder import Folder
-from emofuse.errors import AbsentError, UnusableError, UserError
-from emofuse.prepare import sampling
-from emofuse.prepare.media import describe
-from emofuse.settings.corpus import CorpusSettings
+from emofuse.annotate.workspace import Workspace
+from emofuse.errors import UnusableError, UserError
+from emofuse.prepare.sound import Track
 
-CLASSES = ("anger", "fear", "joy", "sadness")
 HEADERS = {
+    "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+Json = dict[str, Any]
 
 
-class Range(BaseModel):
-    file: str
-    start: float = Field(ge=0, allow_inf_nan=False)
-    end: float = Field(allow_inf_nan=False)
-    label: str = Field(min_length=1, max_length=100)
-    speaker: str = Field("", max_length=100)
-    text: str = Field("", max_length=limits.TEXT_CHARACTERS)
+class Save(BaseModel):
+    before: Cells | None = None
+    fields: Fields
 
-    def cells(self) -> dict[str, str]:
-        return self.model_dump() | {"start": f"{self.start:.3f}", "end": f"{self.end:.3f}"}
+
+class Delete(BaseModel):
+    before: Cells
+
+
+class Span(BaseModel):
+    start: Seconds
+    end: Seconds
+
+
+def make_app(workspace: Workspace, project: Path, token: str) -> Flask:
+    """`project` is the folder that pins Whisper's revision."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then don't load
+    app = Flask(__name__)
+    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 20)
+    _guard(app, token)
+    _explain_errors(app)
+    pictures = playback.Pictures()
+    session = f"{workspace.root}\n{workspace.annotator}"
+
+    def media() -> playback.Media:
+        """A tab may have outlived its server, and another folder or annotator may have taken the port."""
+        if request.args.get("session", session) != session:
+            raise UserError("This address now serves another folder or annotator. Reload the page.")
+        return workspace.media(request.args["file"]) or abort(404)
+
+    def block() -> int:
+        return max(request.args.get("block", 0, int), 0)
+
+    def change(propose: Callable[[Sheet], Change]) -> Json:
+        media()
+        made, filled = workspace.manifest.change(propose)
+        return {"change": made.model_dump(), "unknownSpeakers": filled}
+
+    @app.get("/")
+    def page() -> Response:
+        response = app.send_static_file("index.html")
+        response.set_cookie(_cookie_name(), token, httponly=True, samesite="Strict")
+        return response
+
+    @app.get("/api/folder")
+    def folder() -> Json:
+        return {"session": session, "annotator": workspace.annotator, "files": workspace.list_files()}
+
+    @app.get("/api/view")
+    def view() -> Json:
+        media()
+        return workspace.view(request.args["file"])
+
+    @app.get("/api/facts")
+    def facts() -> Json:
+        return playback.facts(media())
+
+    @app.get("/api/pictures")
+    def picture_block() -> Json:
+        return pictures.block(media(), block())
+
+    @app.get("/api/sound")
+    def sound_block() -> Response:
+        return Response(playback.sound(media(), block()), mimetype="application/octet-stream")
+
+    @app.get("/api/speech")
+    def speech_blocks() -> Json:
+        return playback.speech(media(), block() + 1)
+
+    @app.post("/api/transcribe")
+    def transcribe() -> Json:
+        span, path, chosen = Span.model_validate(request.get_json()), media().path, workspace.settings.transcripts
+        if not 0 < span.end - span.start <= limits.LONG_CLIP_SECONDS:
+            raise UserError(f"Mark a range of up to {limits.LONG_CLIP_SECONDS} s to transcribe.")
+        from emofuse.prepare import speech
+
+        model = weights.model(chosen.model, project, digest=str)  # nothing is stored under the weights' digest
+        return {"text": speech.transcribe(Track(path).read(span.start, span.end), model, chosen.language).strip()}
+
+    @app.post("/api/save")
+    def save() -> Json:
+        body, file = Save.model_validate(request.get_json()), request.args["file"]
+        return change(lambda sheet: changes.saving(sheet, file, body.before, body.fields, workspace.annotator))
+
+    @app.post("/api/delete")
+    def delete() -> Json:
+        body = Delete.model_validate(request.get_json())
+        return change(lambda _: changes.deleting(body.before, workspace.annotator))
+
+    @app.post("/api/apply")
+    def apply() -> Json:
+        """Undo, redo or restore."""
+        body = Change.model_validate(request.get_json())
+        return change(lambda _: body)
+
+    return app
 
 
 def _cookie_name() -> str:
@@ -45,18 +130,7 @@ def _cookie_name() -> str:
     return f"emofuse-{request.host.rpartition(':')[2]}"
 
 
-def make_app(root: Path, settings: CorpusSettings, classes: list[str], token: str) -> Flask:
-    app = Flask(__name__)
-    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1 << 20)
-    lock = threading.Lock()
-    history: list[tuple[int, Cells | None, Cells | None]] = []
-    served: set[str] = set()
-    labels = list(dict.fromkeys(filter(None, map(canonical, classes))))
-
-    def media(name: str) -> Path:
-        path = (root / name).resolve()
-        return path if name in served and path.is_relative_to(root) and path.is_file() else abort(404)
-
+def _guard(app: Flask, token: str) -> None:
     @app.before_request
     def refuse_other_sites() -> None:
         origin, site = request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site")
@@ -74,82 +148,17 @@ def make_app(root: Path, settings: CorpusSettings, classes: list[str], token: st
         response.headers.update(HEADERS)
         return response
 
+
+def _explain_errors(app: Flask) -> None:
     @app.errorhandler(UserError)
-    @app.errorhandler(UnusableError)
     @app.errorhandler(OSError)
-    def explain(error: Exception) -> tuple[dict[str, str], int]:
-        return {"error": str(error)}, 400
+    def explain(error: Exception) -> tuple[Json, int]:
+        return {"error": str(error)}, 409 if isinstance(error, ConflictError) else 400
+
+    @app.errorhandler(UnusableError)
+    def explain_media(error: UnusableError) -> tuple[Json, int]:
+        return {"error": f"{request.args['file']}: {error}."}, 400
 
     @app.errorhandler(ValidationError)
-    def explain_field(error: ValidationError) -> tuple[dict[str, str], int]:
-        return {
-            "error": "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-        }, 400
-
-    @app.get("/")
-    def page() -> Response:
-        response = app.send_static_file("index.html")
-        response.set_cookie(_cookie_name(), token, httponly=True, samesite="Strict")
-        return response
-
-    @app.get("/api/state")
-    def state() -> dict[str, Any]:
-        files = sorted(
-            path for path, _ in Folder(root, settings).media() if (root / path).resolve().is_relative_to(root)
-        )
-        served.update(files)
-        ranges = Sheet.open(root, settings).ranges()
-        used = sorted({str(row["label"]) for row in ranges} - {""})
-        if not labels:
-            labels.extend(CLASSES if set(used) <= set(CLASSES) else ())
-        labels.extend(label for label in used if label not in labels)
-        return {"files": files, "ranges": ranges, "classes": labels, "undo": bool(history)}
-
-    @app.get("/media/<path:name>")
-    def play(name: str) -> Response:
-        return send_file(media(name))
-
-    @app.get("/api/frames/<path:name>")
-    def frames(name: str) -> dict[str, Any]:
-        """When each frame starts, and when the last one ends. Sound alone is stepped in 20 ms."""
-        seconds = describe(media(name), None, None, picture=False)["seconds"]
-        try:
-            times = sampling.frame_times(media(name))
-        except AbsentError:
-            times = [step / 50 for step in range(math.ceil(seconds * 50))]
-        return {"times": [*times, max([seconds, *(last + 0.01 for last in times[-1:])])]}
-
-    @app.get("/api/still/<path:name>")
-    def still(name: str) -> Response:
-        """A frame as a picture, for formats that the browser can't play."""
-        time = request.args.get("time", 0.0, float)
-        frame = sampling.sample(media(name), 1, time, time + 1)[0]
-        return Response(cv2.imencode(".jpg", frame[..., ::-1])[1].tobytes(), mimetype="image/jpeg")
-
-    @app.post("/api/save")
-    def save() -> dict[str, Any]:
-        """Add a range. With `key`, change that row, or delete it if no range is given."""
-        body = request.get_json()
-        given = Range.model_validate(body["range"]) if body.get("range") else None
-        if given:
-            media(given.file)
-        with lock:
-            sheet = Sheet.open(root, settings)
-            place = sheet.find(body["key"]) if body.get("key") else len(sheet.lines)
-            old = sheet.lines[place] if body.get("key") else None
-            new = sheet.filled(old or [], given.cells()) if given else None
-            sheet.replace(place, old, new)
-            history.append((place, new, old))
-        return state()
-
-    @app.post("/api/undo")
-    def undo() -> dict[str, Any]:
-        request.get_json()  # a plain form on another site can't send JSON
-        with lock:
-            if history:
-                Sheet.open(root, settings).replace(*history.pop())
-        return state()
-
-    if not state()["files"]:
-        raise UserError(f"{root} holds no video or audio files.")
-    return app
+    def explain_field(error: ValidationError) -> tuple[Json, int]:
+        return {"error": "; ".join(f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in error.errors())}, 400

@@ -1,128 +1,175 @@
-"""Editing a manifest in place. It is read again for every change, so whatever else wrote to it is kept."""
+"""A manifest's text, read as the pipeline reads it. An edit rewrites the cells that change, and no other byte."""
 
-import codecs
 import csv
 import io
-from dataclasses import dataclass, field
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from emofuse.corpus import columns
-from emofuse.corpus.clips import canonical
-from emofuse.corpus.folder import Folder, media_column
+from emofuse.corpus import columns, votes
+from emofuse.corpus.cells import clip_of
+from emofuse.corpus.clips import Clip, canonical
+from emofuse.corpus.folder import Folder
 from emofuse.corpus.layouts import manifest
-from emofuse.corpus.tables import Table, read_text, text_rows
+from emofuse.corpus.rows import INPUTS, numbered_clips
+from emofuse.corpus.tables import text_rows
 from emofuse.errors import UserError
-from emofuse.files import fingerprint, write_bytes
-from emofuse.settings.corpus import CorpusSettings
-from emofuse.tabular import guard
 
-COLUMNS = ("video", "start", "end", "label", "speaker", "text")
-Cells = list[str]
-
-
-def _key(cells: Cells) -> str:
-    """Names a row by its content, so that an edit never lands on a row that has moved or changed."""
-    return fingerprint("\0".join(cell.strip() for cell in cells).rstrip("\0"))
+OTHER = "other:"
+# A row's cells by column: ours and the annotators' under our names, and the rest as OTHER and their title.
+# Unlike a list of cells, it still fits after a column has been added or moved by hand.
+Cells = dict[str, str]
+Span = tuple[str, float, float | None]  # a file, a start and an end
 
 
-@dataclass
+class Line(NamedTuple):
+    """A row of the file: its text, which may span lines and ends with its line break, and its cells' values."""
+
+    text: str
+    values: list[str]
+
+
 class Sheet:
-    """`lines` are all the file's rows, with any title and blank ones, and `header` is the position of its header."""
+    """`lines` has every row of the file, blank ones and titles too. `clips` has the clips, by their place in it."""
 
-    path: Path
-    settings: CorpusSettings
-    titles: manifest.Titles
-    lines: list[Cells] = field(default_factory=lambda: [[]])
-    header: int = 0
-    delimiter: str = ","
-    newline: str = "\r\n"
-    mark: str = "\ufeff"  # without it, Excel shows UTF-8 as Windows-1252
+    def __init__(self, folder: Folder, path: Path, text: str) -> None:
+        self.folder, self.path, self.text = folder, path, text
+        body, titles = text.lstrip("\ufeff"), manifest.column_titles(folder)
+        self.table = table = manifest.open_table(folder, path, titles, body)
+        # A column such as `actor` is inferred once it has two values, and a new row's empty cell would be the second.
+        titles = columns.inferred(replace(table, rows=[*table.rows, (0, [])]), titles, folder.root)
+        self.titles = titles
+        if not titles["label"]:
+            raise UserError(f"{path}: corpus.columns.label must name one column, for the page to write a class in.")
+        self.numbered = numbered_clips(table, titles, [], INPUTS) if table.rows else {}
 
-    @classmethod
-    def open(cls, root: Path, settings: CorpusSettings) -> "Sheet":
-        folder = Folder(root, settings)
-        path, titles = manifest.find(folder), manifest.column_titles(folder)
-        if path is None:
-            return cls(root / "manifest.csv", settings, titles)
-        if path.suffix.lower() == ".xlsx":
-            raise UserError(
-                f"{path} is a workbook, whose formatting an edit would lose. Replace it with manifest.csv (CSV UTF-8)."
-            )
-        if path.name.lower() not in ("manifest.csv", "manifest.tsv"):
-            raise UserError(f"{path} can't be edited here. Replace it with manifest.csv or manifest.tsv.")
-        table, content = manifest.open_table(folder, path, titles), path.read_bytes()
-        titles = columns.inferred(table, titles, root)
-        numbers, lines = zip(*text_rows(path, read_text(path, settings.encoding), table.delimiter), strict=True)
-        newline, mark = "\r\n" if b"\r" in content else "\n", "\ufeff" * content.startswith(codecs.BOM_UTF8)
-        return cls(path, settings, titles, list(lines), numbers.index(table.header_row), table.delimiter, newline, mark)
+        physical = io.StringIO(body, newline="").readlines()
+        numbers, values = zip(*text_rows(path, body, table.delimiter), strict=True)
+        ends = [*numbers[1:], len(physical) + 1]
+        self.lines = [
+            Line("".join(physical[n - 1 : end - 1]), v) for n, end, v in zip(numbers, ends, values, strict=True)
+        ]
+        self.header = numbers.index(table.header_row)
+        self.clips = {place: self.numbered[n] for place, n in enumerate(numbers) if n in self.numbered}
+        self.names = self._names()
 
-    def _table(self, rows: list[tuple[int, Cells]]) -> Table:
-        stripped = [(number, [cell.strip() for cell in cells]) for number, cells in rows]
-        return Table(self.path, self.lines[self.header], self.header + 1, stripped, self.delimiter)
+    def _names(self) -> list[str]:
+        known = {place: name for name, place in columns.places(self.table, self.titles).items()}
+        known |= {place: votes.PREFIX + name for name, place in votes.vote_places(self.table).items()}
+        names, seen = [], Counter[str]()
+        for place, title in enumerate(self.table.header):
+            is_ignored = self.titles.get(canonical(title), "") is None
+            name = known.get(place) or (canonical(title) if is_ignored else OTHER + title)
+            names.append(name + "\n" * seen[name])  # titles may repeat, or be empty
+            seen[name] += 1
+        return names
 
-    def _rows(self) -> list[tuple[int, Cells]]:
-        body = enumerate(self.lines[self.header + 1 :], self.header + 2)
+    def cells(self, place: int) -> Cells:
+        return {name: value for name, value in zip(self.names, self.lines[place].values, strict=False) if value}
+
+    def clip(self, cells: Cells) -> Clip:
+        values = {name: cells[name].strip() for name in cells.keys() & self.titles.keys()}
+        try:
+            return clip_of(values, 0, decimal_comma=self.table.delimiter == ";")
+        except ValueError as error:
+            raise UserError(f"That range can't be saved: {error}") from None
+
+    def file(self, clip: Clip) -> str:
+        """A clip's media, as the folder lists it."""
+        path = clip.video or clip.audio
+        if os.path.isabs(path) and (real := Path(path).resolve()).is_relative_to(self.folder.root):
+            return real.relative_to(self.folder.root).as_posix()
+        return posixpath.normpath(path)
+
+    def find(self, cells: Cells) -> int | None:
+        """The place of the row with this file and span, however they are written. Ids tell such rows apart."""
+        id, places = cells.get("id", "").strip(), self._places.get(self.span(self.clip(cells)), [])
+        return next((place for place in places if not id or self.cells(place).get("id", id).strip() == id), None)
+
+    def span(self, clip: Clip) -> Span:
+        return self.file(clip), clip.start or 0, clip.end
+
+    @cached_property
+    def _places(self) -> dict[Span, list[int]]:
+        places: dict[Span, list[int]] = {}
+        for place, clip in self.clips.items():
+            places.setdefault(self.span(clip), []).append(place)
+        return places
+
+    def without(self, place: int) -> "Sheet":
+        return self._reread(self.lines[:place] + self.lines[place + 1 :])
+
+    def with_row(self, place: int, cells: Cells) -> "Sheet":
+        lines, place = list(self.lines), min(max(place, self.header + 1), len(self.lines))
+        newline = _ending(lines[self.header].text) or "\r\n"
+        is_unended = not _ending(lines[place - 1].text)  # a file's last line may have no line break
+        lines[place - 1] = lines[place - 1]._replace(text=lines[place - 1].text + newline * is_unended)
+        empty = [""] * len(self.names)
+        lines.insert(place, Line(self.table.delimiter.join(empty) + newline, empty))
+        return self._updated(lines, {place: cells})
+
+    def with_cells(self, updates: Mapping[int, Cells]) -> "Sheet":
+        return self._updated(list(self.lines), updates)
+
+    def _updated(self, lines: list[Line], updates: Mapping[int, Cells]) -> "Sheet":
+        names = list(self.names)
+        for name in (name for cells in updates.values() for name, value in cells.items() if value):
+            if name not in names:
+                title = self.titles.get(name) or name.removeprefix(OTHER).rstrip("\n")
+                lines, names = self._with_column(lines, len(names), title), [*names, name]
+        for place, cells in updates.items():
+            lines[place] = self._set(lines[place], {names.index(n): v for n, v in cells.items() if n in names})
+        return self._reread(lines)
+
+    def _with_column(self, lines: list[Line], place: int, title: str) -> list[Line]:
+        """Rows that were as wide as the header stay so, and a header that is repeated further down gets the title."""
+        header = _stripped(lines[self.header])
         return [
-            (number, cells) for number, cells in body if any(map(str.strip, cells)) and cells != self.lines[self.header]
+            self._set(line, {place: title if _stripped(line) == header else ""}) if len(line.values) == place else line
+            for line in lines
         ]
 
-    def ranges(self) -> list[dict[str, object]]:
-        """The rows as the pipeline reads them, each with its key."""
-        found: list[dict[str, object]] = []
-        for row in self._rows():
-            for clip in manifest.clips_of(self._table([row]), self.titles, []):
-                values = {
-                    "file": clip.video or clip.audio,
-                    "start": clip.start,
-                    "end": clip.end,
-                    "label": canonical(clip.label),
-                }
-                found.append({"key": _key(row[1]), **values, "speaker": clip.speaker, "text": clip.text})
-        return found
+    def _set(self, line: Line, updates: Mapping[int, str]) -> Line:
+        delimiter, ending = self.table.delimiter, _ending(line.text)
+        text = line.text.removesuffix(ending)
+        written = text.split(delimiter)
+        if len(written) != len(line.values):  # a quoted cell holds the delimiter
+            mark = re.escape(delimiter)
+            written = re.findall(rf'( *"(?:[^"]|"")*" *|[^{mark}]*){mark}', text + delimiter)
+        padding = [""] * (max(updates, default=0) + 1 - len(written))
+        written, values = written + padding, line.values + padding
+        for place, value in updates.items():
+            old = written[place].lstrip(" ")
+            is_always_quoted = old.startswith('"') and not _quoted(values[place], delimiter).startswith('"')
+            indent = written[place].removesuffix(old)
+            written[place], values[place] = indent + _quoted(value, delimiter, is_always_quoted), value
+        return Line(delimiter.join(written) + ending, values)
 
-    def find(self, key: str) -> int:
-        for number, cells in self._rows():
-            if _key(cells) == key:
-                return number - 1
-        raise UserError("That row has changed in the manifest. Reload the page.")
+    def _reread(self, lines: list[Line]) -> "Sheet":
+        """Raises what the pipeline would, for a row that it refuses."""
+        mark = "\ufeff" * self.text.startswith("\ufeff")
+        sheet = Sheet(self.folder, self.path, mark + "".join(line.text for line in lines))
+        if list(map(_stripped, sheet.lines)) != list(map(_stripped, lines)):
+            raise UserError(f"{self.path} would be misread with that text in it. Leave out its tabs and line breaks.")
+        return sheet
 
-    def filled(self, cells: Cells, values: dict[str, str]) -> Cells:
-        """`cells` with new values, adding to the header any column that it lacks."""
-        values = {media_column(values["file"]) if name == "file" else name: value for name, value in values.items()}
-        if (
-            not cells
-            and self._rows()
-            and any(clip.split for clip in manifest.clips_of(self._table(self._rows()), self.titles, []))
-        ):
-            values["split"] = "train"
-        if not values["speaker"].strip() and any(row["speaker"] for row in self.ranges() if row["key"] != _key(cells)):
-            values["speaker"] = "unknown"  # an empty cell would be refused, as a name that was not filled down
-        header, cells = self.lines[self.header], list(cells)
-        for column in sorted(values, key=lambda name: COLUMNS.index(name) if name in COLUMNS else 0):
-            title = self.titles[column] or column
-            if self._table([]).column(title) is None:
-                header += [""] * (max(map(len, self.lines[self.header :])) - len(header)) + [title]
-            cells += [""] * (len(header) - len(cells))
-            cells[self._table([]).column(title) or 0] = (
-                values[column] if column in ("video", "audio") else str(guard(values[column]))
-            )
-        return cells
 
-    def replace(self, place: int, old: Cells | None, new: Cells | None) -> None:
-        """Insert, change or delete one row, and save, unless the pipeline would refuse the result."""
-        place = self.find(_key(old)) if old else min(place, len(self.lines))
-        self.lines[place : place + bool(old)] = [new] if new else []
-        manifest.clips_of(self._table(self._rows()), self.titles, [])
-        text, width = io.StringIO(), len(self.lines[self.header])
-        rows = (
-            cells + [""] * (width - len(cells)) if cells and n > self.header else cells
-            for n, cells in enumerate(self.lines)
-        )
-        csv.writer(text, delimiter=self.delimiter, lineterminator=self.newline).writerows(rows)
-        mark = self.mark if codecs.lookup(self.settings.encoding).name == "utf-8" else ""
-        try:
-            write_bytes(self.path.resolve(), (mark + text.getvalue()).encode(self.settings.encoding))
-        except UnicodeError:
-            raise UserError(
-                f"That text can't be written in {self.settings.encoding}. Save the manifest as UTF-8."
-            ) from None
+def _stripped(line: Line) -> list[str]:
+    return [value.strip() for value in line.values]
+
+
+def _ending(text: str) -> str:
+    return text[len(text.rstrip("\r\n")) :]
+
+
+def _quoted(value: str, delimiter: str, always: bool = False) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL if always else csv.QUOTE_MINIMAL)
+    writer.writerows([[value]] if value or always else [])
+    return text.getvalue().removesuffix("\r\n")

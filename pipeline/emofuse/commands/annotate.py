@@ -9,21 +9,23 @@ from werkzeug.serving import make_server
 
 from emofuse import settings
 from emofuse.annotate.server import make_app
+from emofuse.annotate.workspace import Workspace
 from emofuse.progress import say
 from emofuse.project import Project
-from emofuse.settings.corpus import CorpusSettings
 
 
 def run(arguments: Namespace) -> None:
     folder, project = Path(arguments.folder).resolve(), Project.find()
     chosen = settings.load(project.params) if project.params.exists() else settings.Settings()
-    corpus = next(
-        (s.corpus for s in chosen.each_corpus().values() if project.resolve(s.data) == folder), CorpusSettings()
+    # The project's columns, labels and task are those of its own corpora.
+    own = next(
+        (alone for alone in chosen.each_corpus().values() if project.resolve(alone.data) == folder),
+        settings.Settings(transcripts=chosen.transcripts),
     )
+    workspace = Workspace(folder, own, (arguments.classes or "").split(","), arguments.annotator or "")
     token = secrets.token_hex(24)
-    app = make_app(folder, corpus, arguments.classes.split(",") if arguments.classes else [], token)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = make_server("127.0.0.1", arguments.port, app, threaded=True)
+    server = make_server("127.0.0.1", arguments.port, make_app(workspace, project.root, token), threaded=True)
     say(
         f"Open http://127.0.0.1:{server.server_port}/?token={token} to annotate {folder}. "
         "Every change is saved at once; Ctrl-C stops."
