@@ -75,3 +75,15 @@ def test_a_failure_reaches_the_caller_and_the_next_call_works():
     with pytest.raises(ValueError):
         list(in_processes(int, ["x", *"123456789" * 3], 2))
     assert list(in_processes(int, "123", 2)) == [1, 2, 3]
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads in /proc")
+def test_the_face_detector_starts_no_threads_once_torch_is_loaded():
+    pytest.importorskip("slimeface")
+    script = (
+        "import os, numpy, torch; from emofuse.prepare import yunet\n"
+        "torch.set_num_threads(2); threads = len(os.listdir('/proc/self/task'))\n"
+        "yunet.detect(numpy.zeros((96, 96, 3), 'uint8'))\n"
+        "assert len(os.listdir('/proc/self/task')) == threads and torch.get_num_threads() == 2"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT / "pipeline")
