@@ -12,7 +12,7 @@ from emofuse.errors import AbsentError, UserError, suggest
 from emofuse.extractors.base import Extractor
 from emofuse.extractors.text.passages import turns
 from emofuse.inference.utterances import Utterance
-from emofuse.parallel import in_threads
+from emofuse.parallel import cores, in_threads
 from emofuse.prepare.preparation import Preparation
 from emofuse.progress import bar
 from emofuse.settings import Modality
@@ -45,8 +45,10 @@ class Reader:
         """Only features are kept, so memory does not grow with the media. Without `dialogues`, each stands alone."""
         readings = [self._supplied(utterance) for utterance in utterances]
         tasks = [(*pair, modality) for pair in zip(utterances, readings, strict=True) for modality in self.preparations]
+        threads = max(cores(), len(self.preparations))  # so that a single clip's modalities all start at once
         with bar(len(tasks), "reading", "part") as progress:
-            for problems, (_, reading, _) in zip(in_threads(lambda task: self._read(*task), tasks), tasks, strict=True):
+            found = in_threads(lambda task: self._read(*task), tasks, threads)
+            for problems, (_, reading, _) in zip(found, tasks, strict=True):
                 reading.problems += [problem for problem in problems if problem not in reading.problems]
                 progress.update()
         for name, context in self.contexts.items():
