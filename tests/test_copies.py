@@ -119,6 +119,24 @@ def test_a_change_to_the_fingerprint_decodes_nothing_and_changes_no_key(shop, mo
     assert (shop.project.features / "prepared" / "waveforms" / "clips.json").read_bytes() == before
 
 
+def test_new_clips_cost_only_their_own_comparisons(tmp_path, monkeypatch):
+    (corpus := tmp_path / "corpus").mkdir()
+    rows = []
+    for number in range(16):  # eight recordings, each also with a little hiss
+        hiss = np.random.default_rng(number).normal(0, 0.002 * (number % 2), 14400)
+        media.wav(corpus / f"{number}.wav", babble(number // 2) + hiss)
+        rows.append({"id": f"{number:02}", "audio": f"{number}.wav", "label": "ab"[number // 2 % 2]})
+    shop, calls = Workshop(tmp_path, LIGHT | {"splits.folds": 2}), []
+    monkeypatch.setattr(sound, "match", lambda *pair, real=sound.match: calls.append(1) or real(*pair))
+    for count in (14, 16):
+        calls.clear()
+        media.write_manifest(corpus, rows[:count])
+        survey(shop)
+    found = read_json(shop.project.features / "prepared" / "waveforms" / "copies.json")
+    assert sorted(found) == [[f"{number:02}", f"{number + 1:02}"] for number in range(0, 16, 2)]
+    assert 1 <= len(calls) < 8
+
+
 def test_the_trees_find_the_pairs_that_comparing_all_would():
     random = np.random.default_rng(0)
     vectors = random.normal(size=(4000, 100)).astype(np.float32)

@@ -89,7 +89,7 @@ def test_preparing_in_processes_gives_the_same_files_as_in_threads(shop, tmp_pat
 
     threaded = files()
     monkeypatch.setenv("EMOFUSE_STORE", str(tmp_path / "other store"))
-    monkeypatch.setattr(prepare, "cores", lambda: 2)
+    monkeypatch.setattr("emofuse.parallel.cores", lambda: 2)
     monkeypatch.setattr(prepare, "CLIPS_A_PROCESS", 5)
     with monkeypatch.context() as patch:
         patch.setattr("emofuse.prepare.frames.prepare", None)  # so only another process can do it

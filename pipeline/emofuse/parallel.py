@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+MOST_MEDIA_PROCESSES = 8  # each takes up to half a gigabyte
 IDLE_SECONDS = 300  # after which a worker gives its memory back
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -27,6 +28,11 @@ def cores() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
+
+
+def media_processes(worthwhile: int) -> int:
+    """How many to start for work on media that would repay so many."""
+    return min(worthwhile, cores(), MOST_MEDIA_PROCESSES)
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0) -> Iterator[Result]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from itertools import chain, compress
 from types import ModuleType
 from typing import NamedTuple
 
@@ -16,12 +17,14 @@ from emofuse.corpus.copies import neighbours
 from emofuse.corpus.groups import Groups
 from emofuse.corpus.related import Sets, sharing
 from emofuse.files import fingerprint
-from emofuse.parallel import in_threads
+from emofuse.parallel import in_processes, in_threads, media_processes
 from emofuse.provenance import code_version, library_versions
 
 ALSO_USES = ("corpus.copies",)
 GROUP = "fingerprints"
 METHODS = {"video": "corpus.copies.picture", "audio": "corpus.copies.sound"}
+CHUNK = 16  # pairs a task
+PAIRS_A_PROCESS = 200  # to repay its start-up
 
 
 class Decoded(NamedTuple):
@@ -59,20 +62,29 @@ def _matches(inputs: Inputs, clips: list[Decoded], version: str) -> Sets:
         (distinct[i], distinct[j]) for i, j in neighbours.pairs(np.stack(vectors), np.array(seconds), method.NEAR)
     ]
 
-    def match(pair: Pair) -> bool:
-        return method.match(
-            *(inputs.load(clip.source).samples if is_sound else printed(clip)["greys"] for clip in pair)
-        )
+    # A verdict is known by the two contents, so new clips cost only their own comparisons.
+    key = fingerprint(version, "verdicts", str(inputs.corpus))
+    earlier: dict[str, bool] = entry[1] if (entry := inputs.store.get(GROUP, key)) else {}
+    verdicts: dict[str, bool] = {}
+
+    def match(pairs: list[Pair]) -> list[bool]:
+        named = {one.content + other.content: (one, other) for one, other in pairs}
+        new = {name: pair for name, pair in named.items() if name not in earlier}
+        earlier.update(zip(new, _compare_all(inputs, version, list(new.values())), strict=True))
+        verdicts.update({name: earlier[name] for name in named})
+        return [verdicts[one.content + other.content] for one, other in pairs]
 
     # The spans of one file are compared by their times.
     pairs = [(one, other) for one, other in nominated if one.source.digest != other.source.digest]
     matched = _enough_matches(pairs, match)
-    # A clip that does not even match itself is a still picture.
-    identical = [alike for alike in sharing((c, c.content) for c in clips) if is_sound or match((alike[0], alike[0]))]
+    identical = sharing((clip, clip.content) for clip in clips)
+    if not is_sound:  # a clip that does not even match itself is a still picture
+        identical = list(compress(identical, match([(alike[0], alike[0]) for alike in identical])))
+    inputs.store.put(GROUP, key, {}, verdicts)
     return [[clip.source.id for clip in alike] for alike in (*identical, *matched)]
 
 
-def _enough_matches(pairs: list[Pair], match: Callable[[Pair], bool]) -> list[list[Decoded]]:
+def _enough_matches(pairs: list[Pair], match: Callable[[list[Pair]], list[bool]]) -> list[list[Decoded]]:
     """Compare only pairs that the other matches don't already join, so ten copies cost nine comparisons."""
     matched: list[list[Decoded]] = []
     known = Groups(clip.content for pair in pairs for clip in pair)
@@ -80,12 +92,26 @@ def _enough_matches(pairs: list[Pair], match: Callable[[Pair], bool]) -> list[li
         hoped, now, later = known.joined([]), list[Pair](), list[Pair]()
         for pair in pairs:
             (now if hoped.join([clip.content for clip in pair]) else later).append(pair)
-        for pair, same in zip(now, in_threads(match, now), strict=True):
-            if same:
-                matched.append(list(pair))
-                known.join([clip.content for clip in pair])
+        for pair in compress(now, match(now)):
+            matched.append(list(pair))
+            known.join([clip.content for clip in pair])
         pairs = later
     return matched
+
+
+def _compare_all(inputs: Inputs, version: str, pairs: list[Pair]) -> list[bool]:
+    """Comparing holds the GIL for much of the time, so many pairs are worth processes."""
+    work, chunks = partial(_compare, inputs, version), [pairs[n : n + CHUNK] for n in range(0, len(pairs), CHUNK)]
+    processes = media_processes(len(pairs) // PAIRS_A_PROCESS)
+    return list(chain(*(in_processes(work, chunks, processes) if processes > 1 else in_threads(work, chunks))))
+
+
+def _compare(inputs: Inputs, version: str, pairs: list[Pair]) -> list[bool]:
+    def compared(clip: Decoded) -> np.ndarray:
+        is_sound = inputs.preparation.modality == "audio"
+        return inputs.load(clip.source).samples if is_sound else _fingerprint(inputs, version, clip)["greys"]
+
+    return [bool(_method(inputs).match(*map(compared, pair))) for pair in pairs]
 
 
 def _method(inputs: Inputs) -> ModuleType:

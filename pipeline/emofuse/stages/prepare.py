@@ -11,7 +11,7 @@ from emofuse.corpus.clips import Problem, Source
 from emofuse.corpus.counts import COUNTS, describe
 from emofuse.corpus.related import Sets
 from emofuse.files import write_json, write_rows
-from emofuse.parallel import cores
+from emofuse.parallel import media_processes
 from emofuse.prepare.preparation import KINDS, Preparation
 from emofuse.progress import bar, say
 from emofuse.project import Project
@@ -22,7 +22,6 @@ from emofuse.stages.ingest import corpus_folder
 CHUNK = {"video": 4, "audio": 8, "text": 64}  # clips a task
 KEPT = ("length", "content", "problems", "failed", "facts", *COUNTS)  # the other notes may be large
 CLIPS_A_PROCESS = 100  # to repay its start-up
-MOST_PROCESSES = 8  # each takes up to half a gigabyte
 
 
 def inputs_of(project: Project, settings: Settings, modality: Modality) -> Inputs:
@@ -42,7 +41,7 @@ def _processes(inputs: Inputs, sources: list[Source]) -> int:
     if inputs.preparation.modality == "text":
         return 0
     paths = (inputs.store.path(inputs.preparation.kind, inputs.preparation.key(source)) for source in sources)
-    return min(sum(not path.exists() for path in paths) // CLIPS_A_PROCESS, cores(), MOST_PROCESSES)
+    return media_processes(sum(not path.exists() for path in paths) // CLIPS_A_PROCESS)
 
 
 def run(project: Project, settings: Settings, modality: Modality) -> tuple[int, int]:
