@@ -15,10 +15,15 @@ import numpy as np
 import lost_modalities
 from common import ENVIRONMENT, new_project, read_csv, run, write_manifest
 from emofuse.cache.store import Store
+from emofuse.models import novelty
+from emofuse.prepare.transcripts import normalise, tokenise
+from emofuse.reporting.corpus_facts import CorpusFacts
 from emofuse.settings import MODALITIES
 from emofuse.tabular import as_markdown, percent
 from emofuse.tasks import classes
 from emofuse.training.corpus import Corpus
+from emofuse.training.cross_validation import CrossValidation
+from emofuse.training.fold import Reading
 from emofuse.training.predictions import read_all
 
 PAGE = Path(__file__).parents[1] / "docs" / "scores.md"
@@ -82,6 +87,20 @@ def calibration_by_chance(probabilities: np.ndarray) -> float:
     return float(np.mean([classes.calibration_error(classes.reliability(confidence, right)) for right in draws]))
 
 
+def share_unfamiliar(folder: Path, store: Path) -> float:
+    """Of the test clips, those that their fold's model would mark in any modality."""
+    corpus, facts, reading = Corpus(folder / "features"), CorpusFacts(folder / "features"), Reading(8, False)
+    lacking = {(p.id, p.modality) for p in facts.problems if p.problem.startswith(("no voice", "no face"))}
+    lacking |= {(id, "text") for id, text in facts.texts.items() if not tokenise(normalise(text), False)}
+    validation, marked = CrossValidation(corpus, Store(store), scores_only=True), np.zeros(len(corpus.rows), bool)
+    validation.fit_probes((name, reading) for name in corpus.extracted)
+    for (name, fold, _), features in validation.features.items():
+        suspect = np.array([(row.id, corpus.extracted[name].modality) in lacking for row in corpus.rows])
+        tested = corpus.folds[fold].predict
+        marked[tested] |= novelty.unfamiliar(features.probe, features.source, suspect)[tested]
+    return float(marked.sum() / sum(len(fold.predict) for fold in corpus.tested_folds))
+
+
 def measure(name: str, data: Path, work: Path) -> Result:
     own, folder = RUNS[name], work / name
     store, source = work / f"{own.like or name}.store", data / own.corpus
@@ -91,12 +110,14 @@ def measure(name: str, data: Path, work: Path) -> Result:
     source = cut_to_classes(source, work / f"{name}.corpus", own.classes) if own.classes else source
     timed = run(new_project(folder, own.params | {"data": str(source)}, own.recipe), "dvc", "repro")
     rows = {row["model"]: row for row in read_csv(folder / "reports" / "scores.csv")}
-    result = {"rows": rows, "minutes": timed.seconds / 60, "core_minutes": timed.core_seconds / 60}
+    result = {"rows": rows, "core_minutes": timed.core_seconds / 60}
     if "uar" in rows["fusion"]:
         corpus, trained = Corpus(folder / "features"), read_all(folder / "models")
         tested = np.concatenate([fold.predict for fold in corpus.folds])
         for row, cells in rows.items():
             cells["by_chance"] = calibration_by_chance(trained.get(row, trained["fusion"]).values[:, tested].mean(0))
+    if not own.like:
+        result["unfamiliar"] = share_unfamiliar(folder, store)
     if name in ("javanese", "composite"):
         result["lost"] = lost_modalities.missing_cost(corpus, Store(store))
         result["lost"] += [lost_modalities.noise_cost(corpus, Store(store))] if name == "javanese" else []
@@ -121,10 +142,10 @@ def tables(results: dict[str, Result]) -> dict[str, str]:
     plain, adapted, sentiment, times, lost = [], [], [], [], []
     for name, result in results.items():
         own, rows = RUNS[name], result["rows"]
-        corpus = f"`{own.corpus}`" + " (artificial)" * (own.corpus == "composite")
+        corpus = own.corpus + " (artificial)" * (own.corpus == "composite")
         lost += [[corpus, *line] for line in result.get("lost", [])]
-        if own.recipe != "default":
-            times.append([f"`{own.recipe}`", corpus, f"{result['core_minutes']:.0f}"])
+        if not own.like:
+            times.append([corpus, own.recipe, f"{result['core_minutes']:.1f}", percent(result["unfamiliar"])])
         if own.like:
             clips = f"{own.params.get('reference_clips', 'all')}"
             for place, row in enumerate(_shown(rows, ("fusion",))[: 1 if own.classes else None]):
@@ -135,13 +156,13 @@ def tables(results: dict[str, Result]) -> dict[str, str]:
         elif "uar" in rows["fusion"]:
             for place, row in enumerate(_shown(rows, ("fusion", "mnn"))):
                 scores = _cells(rows[row], "accuracy", "uar", "without_repeats", "calibration_error", "by_chance")
-                title = [corpus, f"`{own.recipe}`"] if place == 0 else ["", ""]
+                title = [corpus, own.recipe] if place == 0 else ["", ""]
                 plain.append([*title, row, _headline(rows[row]), *scores])
         else:
             row = rows["fusion"]
             errors = [f"{float(row[column]):.3f}" for column in ("mae", "low", "high", "corr")]
             shares = _cells(row, "acc2", "acc7", "coverage")
-            sentiment.append([corpus, f"`{own.recipe}`", "{} ({} to {})".format(*errors), errors[3], *shares])
+            sentiment.append([corpus, own.recipe, "{} ({} to {})".format(*errors), errors[3], *shares])
     calibration, without = ["ECE", "by chance"], "Not adapted"
     return {
         "plain": as_markdown(
@@ -155,7 +176,7 @@ def tables(results: dict[str, Result]) -> dict[str, str]:
         "sentiment": as_markdown(
             ["Corpus", "Recipe", "MAE", "Correlation", "Acc-2", "Acc-7", "In the 90% interval"], sentiment, 3
         ),
-        "times": as_markdown(["Recipe", "Corpus", "Core-minutes"], times, 2),
+        "times": as_markdown(["Corpus", "Recipe", "Core-minutes", "Test clips marked unfamiliar, %"], times, 2),
         "lost": as_markdown(["Corpus", "Fusion", "Weighted F1", "Trained without it"], lost, 2),
     }
 
