@@ -42,6 +42,6 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# CORPUS is a folder in the manifest layout with video and text.
+# CORPUS is a folder in the manifest layout with video and text. ARGS=--help lists the options.
 bench: setup
-	$(BIN)/python benchmarks/speed.py $(or $(CORPUS),../shared/data/composite) $(ARGS)
+	$(BIN)/python benchmarks/speed.py $(or $(CORPUS),../shared/data/composite --texts ../shared/data/bemoc) $(ARGS)

@@ -141,7 +141,8 @@ def predict(bench: Bench) -> Lines:
 def tuning(bench: Bench) -> Lines:
     from tuning import ratios
 
-    return {name: f"{ratio:.1f} times a plain loop" for name, ratio in ratios(bench.options.corpus).items()}
+    found = ratios(bench.options.texts or bench.options.corpus)
+    return {name: f"{ratio:.1f} times a plain loop" for name, ratio in found.items()}
 
 
 def models(bench: Bench) -> Lines:
@@ -159,6 +160,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (small, large, avx2, predict, tuning, models, other_commands)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("corpus", type=lambda path: Path(path).resolve(), help="a manifest's folder: video and text")
+    parser.add_argument("--texts", type=Path, help="a larger corpus of texts and labels, for the tuning part")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts), help="the parts to run")
     parser.add_argument("--work", type=Path, help="a folder to work in and keep, in place of a temporary one")
     parser.add_argument("--again", action="store_true", help="measure our side again, though the code is the same")

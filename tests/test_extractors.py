@@ -81,8 +81,7 @@ def test_whisper_is_the_stock_encoder_with_its_position_table_cut(tiny):
     encoder.layers[1].fc2.register_forward_pre_hook(lambda _, inputs: inside.append(inputs[0]))
     output = encoder(mels.input_features, output_hidden_states=True).hidden_states[2]
     inner, outer = (state[0].detach().numpy().reshape(2, 50, -1) for state in (inside[0], output))
-    expected = np.hstack([inner.mean(1), outer.mean(1), outer.std(1)])
-    np.testing.assert_allclose(run(build(given), clip)[0], expected, atol=2e-3)
+    np.testing.assert_allclose(run(build(given), clip)[0], np.c_[inner.mean(1), outer.mean(1), outer.std(1)], atol=2e-3)
 
 
 def test_handcrafted_rows_hold_librosas_values():

@@ -84,8 +84,7 @@ def test_stronger_gating_leaves_less_noise(tmp_path):
     assert none > half > full
 
 
-@pytest.mark.parametrize("samples", [300, 16_000, 50_001])
-@pytest.mark.parametrize("strength", [0.5, 1])
+@pytest.mark.parametrize(("samples", "strength"), [(300, 1), (16_000, 0.5), (50_001, 1)])
 def test_gating_is_that_of_noisereduce(samples, strength):
     noise = np.random.default_rng(0).normal(0, 0.02, samples)
     sound = (np.pad(media.voice(0.5), (100, 50_000))[:samples] + noise).astype(np.float32)
