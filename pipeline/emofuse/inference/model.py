@@ -10,6 +10,7 @@ import numpy as np
 
 from emofuse.corpus.clips import canonical
 from emofuse.errors import UserError
+from emofuse.hardware import one_thread
 from emofuse.inference import speakers, unfamiliar
 from emofuse.inference.reader import Reading
 from emofuse.inference.restore import restore
@@ -154,7 +155,8 @@ class Model:
 
         def predict(estimator: Estimator, modalities: Iterable[str]) -> dict[int, np.ndarray]:
             sources = sources_of(estimator, [reading.features for reading in readings])
-            rows, present = answers(estimator, sources, dialogues, list(modalities), speakers=groups)
+            with one_thread():  # the networks are too small to gain from more
+                rows, present = answers(estimator, sources, dialogues, list(modalities), speakers=groups)
             return dict(zip(np.flatnonzero(present).tolist(), rows["fusion"].mean(0)[present], strict=True))
 
         own = {modality: predict(single, [modality]) for modality, single in saved.singles.items()}
