@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 
 from emofuse.cache.store import Store
+from emofuse.models import ridge
 from emofuse.models.config import TrainingConfig
 from emofuse.models.data import Dialogues
 from emofuse.models.probes import FoldFeatures
@@ -36,7 +37,8 @@ class CrossValidation:
         self.corpus, self.store, self.digest = corpus, store, cache(store.digest)
         self.features: dict[tuple[str, int, Reading], FoldFeatures] = {}
         widest = max(extracted.features().width for extracted in corpus.extracted.values())
-        needed = WORKER_BYTES + 2 * len(corpus.rows) * widest + 24 * min(len(corpus.rows), widest) * widest
+        part = min(widest, ridge.WIDEST)
+        needed = WORKER_BYTES + 2 * len(corpus.rows) * widest + 24 * min(len(corpus.rows), part) * part
         most = min(cores(), GPU_WORKERS) if shutil.which("nvidia-smi") else cores()  # found without importing torch
         self.workers = max(min(most, psutil.virtual_memory().available // needed), 1)
 
