@@ -157,7 +157,8 @@ def test_adapted_scores_say_so_and_stand_beside_those_of_a_run_without(adapted, 
     assert {row: scores[f"{row}_plain"] for row in plain if row != "majority"}.items() <= plain.items()
     assert [row for row in scores if scores[row].get("adapted")] == [row for row in plain if row != "majority"]
     assert scores["fusion"]["accuracy"] > plain["fusion"]["accuracy"] + 0.1
-    assert "adapted to each speaker" in adapted.table("scores")[0]["caveats"]
+    said = [row["model"] for row in adapted.table("scores") if "adapted to each speaker" in row["caveats"]]
+    assert said == [row for row in plain if row != "majority"]
 
 
 def test_no_test_label_is_read(adapted, tmp_path):

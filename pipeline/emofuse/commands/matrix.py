@@ -11,6 +11,7 @@ from emofuse.progress import say
 from emofuse.project import Project
 from emofuse.reporting import tables
 from emofuse.reporting.verdict import caution
+from emofuse.settings.model import PLAIN
 
 
 def run(arguments: Namespace) -> None:
@@ -29,14 +30,18 @@ def run(arguments: Namespace) -> None:
         tables.legend(labels, "the column's diagonal" * tested),
         tables.stating(params) + caution(_caveats(cells)),
     ]
+    header, rows = matrix.grid(cells)
+    plain = cells if wanted.adapt == "none" else matrix.run(project, wanted.with_plain()[PLAIN])
+    rows += [] if plain is cells else matrix.grid(plain, ", not adapted")[1]
     records = [
         {"trained_on": trained, "tested_on": tested}
         | tables.record(cell.model, cell.test)
         | {"caveats": "; ".join(cell.caveats), "synthetic": synthetic}
+        | {"not_adapted": plain[trained, tested].model.score}
         for (trained, tested), cell in cells.items()
     ]
     table = tables.Table(
-        "matrix" + "-adapted" * (wanted.adapt != "none"), matrix.grid(cells), " ".join(caption), records, 2
+        "matrix" + "-adapted" * (wanted.adapt != "none"), (header, rows), " ".join(caption), records, 2
     )
     say(f"\n{table.text()}\n")
     table.write(arguments.out, arguments.force)

@@ -85,6 +85,10 @@ class Evaluation:
         return {name: float(value) for name, value in self.labels.task.metrics(self.tallies.total).items()}
 
     @property
+    def adapted(self) -> bool:
+        return "adapt" in self.predictions.notes
+
+    @property
     def score(self) -> float:
         return self.summary[self.labels.metric]
 

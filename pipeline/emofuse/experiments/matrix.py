@@ -71,14 +71,14 @@ def _test_against_diagonal(cells: Matrix) -> None:
         cells[key].test = test
 
 
-def grid(cells: Matrix) -> tables.Grid:
-    """A block of rows for the chosen metric, and one for UAR."""
+def grid(cells: Matrix, suffix: str = "") -> tables.Grid:
+    """A block of rows for the chosen metric, and one for UAR. `suffix` follows the name of each."""
     corpora, first = list(dict.fromkeys(trained for trained, _ in cells)), next(iter(cells.values())).model
     chosen, rows = first.labels.metric, []
     for metric in dict.fromkeys([chosen, *first.summary.keys() & {"uar"}]):
         form = METRICS[metric]
         for trained in corpora:
-            row: list[object] = [tables.capitalised(form.title) * (trained == corpora[0]), trained]
+            row: list[object] = [(tables.capitalised(form.title) + suffix) * (trained == corpora[0]), trained]
             for tested in corpora:
                 cell = cells[trained, tested]
                 labels = Labels(cell.model.labels.all_rows, cell.model.labels.trained, metric)

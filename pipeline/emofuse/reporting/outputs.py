@@ -21,15 +21,21 @@ def metrics(models: Models, synthetic: bool) -> dict[str, dict[str, float]]:
     return {
         name: {key: round(value, 4) for key, value in model.summary.items()}
         | {"clips": len(model.labels.rows)}
-        | ({"adapted": True} if "adapt" in model.predictions.notes else {})
+        | ({"adapted": True} if model.adapted else {})
         | mark
         for name, model in models.items()
     }
 
 
 def write(
-    folder: Path, models: Models, facts: CorpusFacts, subgroups: dict[str, list[Subgroup]], caveats: list[str]
+    folder: Path,
+    models: Models,
+    facts: CorpusFacts,
+    subgroups: dict[str, list[Subgroup]],
+    caveats: list[str],
+    adaptation: list[str],
 ) -> None:
+    """`adaptation` has the caveats that hold for adapted models alone."""
     labels, synthetic = models["fusion"].labels, facts.summary["synthetic"]
     mark = {"synthetic": True} if synthetic else {}
 
@@ -41,7 +47,7 @@ def write(
         "scores.csv",
         ["model", *models["fusion"].details, "without_repeats", "caveats"],
         [
-            [n, *m.details.values(), without_repeats(m, facts.repeated)[0], "; ".join(caveats)]
+            [n, *m.details.values(), without_repeats(m, facts.repeated)[0], "; ".join(adaptation * m.adapted + caveats)]
             for n, m in models.items()
         ],
     )

@@ -44,7 +44,7 @@ def run(project: Project, settings: Settings) -> None:
     gaps = subgroup_tables.closing_lines(by_subgroup["fusion"], labels.form)
 
     shutil.rmtree(project.reports / "plots", ignore_errors=True)
-    outputs.write(project.reports, models, facts, by_subgroup, caveats)
+    outputs.write(project.reports, models, facts, by_subgroup, facts.caveats + labels.caveats, settings.caveats)
     write_json(project.reports / "test_set.json", digests := identity.digests(facts.rows, project.index))
     findings = Findings(models, facts, settings, _present(project, {m: extracted[m]["files"] for m in MODALITIES}))
     media = _media(project, settings, facts) if settings.report.media else None
