@@ -53,7 +53,7 @@ tuning:             # of NAME_tuned extractors
   batch: 32         # clips a step
   learning_rate: 0.00005
   frozen_layers: 0  # the lowest layers, left as they are and computed once
-  dropped_layers: 0 # the highest layers, removed, which is quicker and often no worse
+  dropped_layers: 0 # the highest layers, removed, which is quicker
   context: none     # the turns that the encoder reads beside a clip: none | past | both
 
 splits:

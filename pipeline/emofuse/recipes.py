@@ -31,8 +31,8 @@ AS_PUBLISHED = {
 DIALOGUE = {
     "text": ["roberta_large_tuned", "roberta", "ngrams"],
     "tuning.learning_rate": 4e-5,
-    "tuning.frozen_layers": 8,
-    "tuning.dropped_layers": 4,
+    "tuning.epochs": 4,
+    "tuning.frozen_layers": 12,
 }
 
 RECIPES: dict[str, dict[str, Any]] = {
