@@ -114,7 +114,7 @@ def test_check_gives_statistics_and_leaves_the_workspace_alone(shop, monkeypatch
     printed = capsys.readouterr().out
     (line,) = [line.split() for line in printed.splitlines() if line.startswith("joy")]
     # 8 clips of 3 words, 12 times "very" and 4 times "today": 5 distinct words in 40.
-    assert (line[1], line[-5:]) == ("8", ["10", "64x48", "40", "5.0", "0.125"])
+    assert (line[1], line[-6:]) == ("8", ["10", "64x48", "8", "40", "5.0", "0.125"])
     assert not shop.project.features.exists()
 
 
@@ -171,7 +171,7 @@ def test_the_demo_is_synthetic_repeatable_and_overwrites_nothing(tmp_path, tiny)
         (shop.folder / "demo").mkdir()
         (shop.folder / "demo" / "notes.txt").write_text("mine")
         ingest.run(shop.project, shop.settings)
-        next(shop.project.store.rglob("*.mkv")).write_bytes(b"damaged" + shop.folder.name.encode())
+        next(shop.project.store.rglob("*.mp4")).write_bytes(b"damaged" + shop.folder.name.encode())
         ingest.run(shop.project, shop.settings)
         assert [path.read_text() for path in (shop.folder / "demo").iterdir()] == ["mine"]
         assert json.loads((shop.project.index / "corpus.json").read_text())["synthetic"]
