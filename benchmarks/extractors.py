@@ -1,4 +1,4 @@
-"""The table of docs/extractors.md: every extractor whose weights can be had, alone and then all together."""
+"""Scores and times every extractor whose weights can be had, alone and then all together."""
 
 import argparse
 import json

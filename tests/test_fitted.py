@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import transformers
 from safetensors.numpy import load_file
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 import emofuse
 import media
@@ -66,6 +67,16 @@ def test_changing_test_rows_changes_no_fitted_extractor(texts, rows, tmp_path, m
     assert {path.split("/")[-2] for path, content in fitted_files(texts).items() if content != before[path]} == {
         f"{n}.fitted" for n in FITTED
     }
+
+
+def test_ngrams_of_either_width_keep_the_dot_products_of_scikit_learns_tf_idf(texts, rows):
+    reference = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True)
+    exact = reference.fit(row["text"] for row in rows[:24]).transform(row["text"] for row in rows).toarray()
+    for like, width in (("ngrams", 4096), ("ngrams_large", 16384)):
+        texts.set({"text": ["mine"], "extractors": {"mine": {"like": like}}}).extract()
+        hashed = texts.features("mine").means()
+        assert hashed.shape[1] == width
+        np.testing.assert_allclose(hashed @ hashed.T, exact @ exact.T, atol=0.05)
 
 
 def test_each_fold_has_its_own_fit_and_is_fitted_once(texts, rows, monkeypatch):

@@ -76,7 +76,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "tuning.frozen_layers": 8,
     },
     "bangla": {
-        "text": ["labse_tuned", "xlmr_large", "ngrams"],
+        "text": ["labse_tuned", "xlmr_large", "ngrams_large"],
         "tuning.epochs": 2,
         "tuning.batch": 24,
         "tuning.learning_rate": 1e-4,

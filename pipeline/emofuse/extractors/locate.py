@@ -64,7 +64,8 @@ def availability(spec: Spec, root: Path) -> str:
 
 def identity(spec: Spec, found: weights.Weights) -> dict[str, Any]:
     """What decides an extractor's output, besides its input and precision. Names and paths are no part of it."""
-    options = {name: value for name, value in asdict(spec).items() if name in ("code", "layers", "side", "grid")}
+    deciding = ("code", "width", "layers", "side", "grid")
+    options = {name: value for name, value in asdict(spec).items() if name in deciding}
     return {
         "options": options
         | ({"columns": spec.columns} if spec.file else {})

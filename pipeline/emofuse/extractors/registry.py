@@ -23,6 +23,7 @@ FACE: dict[str, Any] = {"origin": "deepface", "libraries": ("torch", "deepface")
 TFHUB: dict[str, Any] = {"origin": "tfhub", "libraries": ("tensorflow",)}
 SMILE: dict[str, Any] = {"licence": "non-commercial, with its features", "libraries": ("opensmile",)}
 WORDS: dict[str, Any] = {"libraries": ("gensim",), "encoder": "words"}
+NGRAMS: dict[str, Any] = {"libraries": ("scikit-learn",), "fitted": "text"}
 
 BUILT_IN = {
     spec.name: spec
@@ -128,7 +129,8 @@ BUILT_IN = {
         Spec("word2vec", "text", "word_vectors:Word2Vec", 100, OURS, fitted="text", **WORDS),
         Spec("fasttext", "text", "word_vectors:FastText", 100, OURS, fitted="text", **WORDS),
         Spec("glove", "text", "word_vectors:Glove", 300, "PDDL-1.0", "glove", "weights/glove.42B.300d.zip", **WORDS),
-        Spec("ngrams", "text", "ngrams:Ngrams", 4096, OURS, libraries=("scikit-learn",), fitted="text"),
+        Spec("ngrams", "text", "ngrams:Ngrams", 4096, OURS, **NGRAMS),
+        Spec("ngrams_large", "text", "ngrams:Ngrams", 16384, OURS, **NGRAMS),
     )
 }
 

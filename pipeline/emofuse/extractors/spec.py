@@ -29,7 +29,7 @@ class Spec:
     name: str
     modality: Modality
     code: str  # module:class, under this modality's package
-    width: int  # of the built-in form, for listing; the HDF5 file has the real one
+    width: int  # of the built-in form; with other weights or layers, the HDF5 file has the real one
     licence: str
     origin: Origin = "none"
     model: str = ""  # a hub name, or a path from the project's root

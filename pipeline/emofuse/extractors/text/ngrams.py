@@ -7,12 +7,12 @@ from emofuse.extractors.base import Examples, Extractor, Parts
 from emofuse.files import replacing
 from emofuse.prepare.transcripts import Transcript
 
-BUCKETS, WIDTH = 1 << 20, 4096
+BUCKETS = 1 << 20
 COUNTER = HashingVectorizer(analyzer="char_wb", ngram_range=(2, 5), n_features=BUCKETS, alternate_sign=False, norm=None)
 
 
 class Ngrams(Extractor):
-    """One row a clip. The sparse vector is folded to `WIDTH` with alternating signs, which keeps dot products."""
+    """One row a clip. The sparse vector is folded with alternating signs, which roughly keeps dot products."""
 
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
@@ -30,10 +30,10 @@ class Ngrams(Extractor):
         return 256
 
     def encode(self, batch: list[Transcript]) -> list[np.ndarray]:
-        rows = []
+        rows, width = [], self.spec.width
         for counts in COUNTER.transform([clip.text for clip in batch]):
             weights = (1 + np.log(counts.data)) * self.idf[counts.indices]
-            signs = 1 - 2 * (counts.indices // WIDTH % 2)
-            folded = np.bincount(counts.indices % WIDTH, signs * weights, WIDTH)
+            signs = 1 - 2 * (counts.indices // width % 2)
+            folded = np.bincount(counts.indices % width, signs * weights, width)
             rows.append((folded / (np.linalg.norm(weights) or 1))[None].astype(np.float16))
         return rows
