@@ -31,7 +31,6 @@ AS_PUBLISHED = {
 DIALOGUE = {
     "text": ["roberta_large_tuned", "roberta", "ngrams"],
     "tuning.learning_rate": 4e-5,
-    "tuning.epochs": 4,
     "tuning.frozen_layers": 12,
 }
 
