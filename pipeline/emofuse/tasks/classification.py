@@ -13,10 +13,8 @@ if TYPE_CHECKING:
     import torch
 
 BALANCING = (0, 0.25, 0.5, 0.75, 1)  # powers of the class shares, by which probabilities may be divided
-IMBALANCED, WEIGHTED_F1_POWER = (
-    4,
-    0.25,
-)  # the largest class over the smallest, from which weighted F1 gains by this power
+IMBALANCED = 4  # the largest class over the smallest, from which weighted F1 gains by some balancing
+WEIGHTED_F1_POWER = 0.25
 
 
 @dataclass(frozen=True)
@@ -59,10 +57,8 @@ class Classification(Task):
         """Dividing by the class shares is the best rule for UAR. For macro F1, the dev clips say how far to go."""
         shares = np.exp(self.baseline(training))
         imbalanced = shares.max() >= IMBALANCED * shares[training.any(0)].min()
-        powers = {"macro_f1": BALANCING, "uar": (1,), "weighted_f1": (WEIGHTED_F1_POWER * imbalanced,)}.get(
-            metric, (0,)
-        )
-        rules = [np.where(training.any(0), shares**-power, 1) for power in powers]
+        powers = {"macro_f1": BALANCING, "uar": (1,), "weighted_f1": (WEIGHTED_F1_POWER * imbalanced,)}
+        rules = [np.where(training.any(0), shares**-power, 1) for power in powers.get(metric, (0,))]
         return max(rules, key=lambda rule: self.score(targets, predictions * rule)[metric])
 
     def decide(self, predictions: np.ndarray, rules: np.ndarray) -> np.ndarray:
