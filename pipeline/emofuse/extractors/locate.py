@@ -64,7 +64,7 @@ def availability(spec: Spec, root: Path) -> str:
 
 def identity(spec: Spec, found: weights.Weights) -> dict[str, Any]:
     """What decides an extractor's output, besides its input and precision. Names and paths are no part of it."""
-    deciding = ("code", "width", "layers", "side", "grid")
+    deciding = ["code", "layers", "side", "grid"] + ["width"] * (spec.origin == "none")  # or else the weights decide it
     options = {name: value for name, value in asdict(spec).items() if name in deciding}
     return {
         "options": options
