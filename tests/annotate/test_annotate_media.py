@@ -144,7 +144,7 @@ def test_speech_is_proposed_and_the_waveform_shows_it_under_its_range(talk, brow
 
     with serving(app(folder)) as address:
         tab = Tab(browser_page, address)
-        tab.press("n", "1", "n", "2", "n")
+        tab.press("n", "1", "n", "2")
         tab.says("Saved")
         tab.press("Home", "n")
         tab.says("no later speech")
