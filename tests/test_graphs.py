@@ -78,11 +78,11 @@ def test_a_graph_in_float32_is_the_torch_extractor(monkeypatch, folders, name, c
 def test_int8_is_near_and_gives_the_same_bits_in_any_company(monkeypatch, folders, name):
     stock, graph = pair(monkeypatch, folders, name, 0, layers=(2,))
     together = run(graph, *CLIPS[name])
-    assert 0.999 < min(map(cosine, run(stock, *CLIPS[name]), together)) < 1
+    assert 0.999 < min(map(cosine, run(stock, *CLIPS[name]), together, strict=False)) < 1
     again = pair(monkeypatch, folders, name, 0, layers=(2,))[1]
     with ThreadPoolExecutor(4) as pool:
         alone = pool.map(lambda clip: run(again, clip)[0], CLIPS[name])
-    assert all(map(np.array_equal, together, alone))
+    assert all(map(np.array_equal, together, alone, strict=False))
 
 
 @pytest.mark.parametrize(("across", "grid"), [(8, 4), (7, 3), (2, 4)])
@@ -119,7 +119,7 @@ def test_only_measured_models_have_a_graph_and_a_gpu_keeps_half_precision(monkey
     assert hardware.detect("auto", has_graph=True) == Runtime("cuda", "bfloat16")
 
 
-@pytest.mark.skipif(bool(torch.version.cuda or torch.version.hip), reason="a GPU build is asked for its devices")
+@pytest.mark.skipif(hardware._may_have_gpu(), reason="torch is asked whether it can use the GPU")
 def test_the_default_path_imports_neither_torch_nor_transformers():
     script = (
         "import sys, emofuse.stages.extract, emofuse.prepare.waveforms, emofuse.hardware as hardware\n"
@@ -136,7 +136,7 @@ def test_the_default_path_imports_neither_torch_nor_transformers():
 def test_real_weights_keep_their_cosine_on_short_silent_and_dark_clips(name):
     given, clips = parts(name), CLIPS.get(name, CLIPS["xlmr"])
     stock, graph = (construct(replace(given, runtime=runtime)) for runtime in (CPU, INT8))
-    assert min(map(cosine, run(stock, *clips), run(graph, *clips))) >= 0.99
+    assert min(map(cosine, run(stock, *clips), run(graph, *clips), strict=False)) >= 0.99
     if given.spec.modality == "text":
         text, tokenizer = "Oh no… we can't! আজ মন খারাপ 😢", transformers.AutoTokenizer.from_pretrained(given.weights)
         assert graph.tokens.ids(text) == tokenizer(text).input_ids

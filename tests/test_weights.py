@@ -109,7 +109,7 @@ def test_a_gpu_that_torch_has_no_kernels_for_gives_way_to_the_cpu(monkeypatch, c
     def launch(*_, **__):
         raise torch.AcceleratorError("CUDA error: no kernel image is available for execution on the device\nMore")
 
-    monkeypatch.setattr(hardware, "_torch_has_gpu_support", lambda: True)
+    monkeypatch.setattr(hardware, "_may_have_gpu", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", launch)
     assert hardware.device.__wrapped__() == "cpu"

@@ -1,5 +1,6 @@
 """Which device and precision a model runs in."""
 
+import ctypes
 import runpy
 import sys
 import threading
@@ -29,7 +30,7 @@ class Runtime:
 @cache
 def device() -> str:
     """CUDA, if there is a GPU that this build of torch can compute on."""
-    if not _torch_has_gpu_support():
+    if not _may_have_gpu():
         return "cpu"
     import torch
 
@@ -46,11 +47,19 @@ def device() -> str:
     return "cuda"
 
 
-def _torch_has_gpu_support() -> bool:
-    """Read from `torch.version` by itself, which spares importing torch."""
+def _may_have_gpu() -> bool:
+    """Found without importing torch, which takes seconds. PyPI's torch is a CUDA build, even where there is no GPU."""
     package = find_spec("torch")
     build = runpy.run_path(str(Path(package.origin).with_name("version.py"))) if package and package.origin else {}
-    return bool(build.get("cuda") or build.get("hip"))
+    return bool(build.get("hip") or (build.get("cuda") and _has_cuda_driver()))
+
+
+def _has_cuda_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
 
 
 def cpu_features() -> Any:
