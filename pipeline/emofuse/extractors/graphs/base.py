@@ -24,7 +24,7 @@ class GraphExtractor(Extractor):
         assert spec.graph
         self.model = Transformer(parts.weights, self.layout, spec.graph.exact_blocks)
         self._compiled: Encode | None = None
-        self._compiling = threading.Lock()
+        self._loading = threading.RLock()
         self.layers = spec.layers or self.default_layers()
         if max(self.layers) > self.model.depth:
             raise UserError(f"{spec.model} has {self.model.depth} layers, so `layers` can't hold {max(self.layers)}.")
@@ -33,7 +33,7 @@ class GraphExtractor(Extractor):
         return (self.model.depth,)
 
     def compiled(self) -> Encode:
-        with self._compiling:
+        with self._loading:
             if self._compiled is None:
                 self._compiled = compile_network(self.network, self.inputs(sample(self.spec)))
                 self.model.layer.cache_clear()

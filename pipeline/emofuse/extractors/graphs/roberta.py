@@ -33,8 +33,13 @@ class Roberta(GraphExtractor):
         self.first_position = self.model.config["pad_token_id"] + 1
         self.tokenizer_file = str(parts.weights / "tokenizer.json")
 
-    @cached_property
+    @property
     def tokens(self) -> Tokens:
+        with self._loading:  # or each thread would read the vocabulary
+            return self._tokens
+
+    @cached_property
+    def _tokens(self) -> Tokens:
         positions = self.model.config["max_position_embeddings"] - self.first_position
         return Tokens(Tokenizer.from_file(self.tokenizer_file), positions)
 
