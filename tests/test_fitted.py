@@ -140,7 +140,7 @@ def test_the_stage_runs_the_frozen_layers_once_for_each_passage(texts, rows, mon
     frozen_states.latest.clear()
     monkeypatch.setattr(fitting, "build", lambda parts: None)  # it would run a sample several times
     monkeypatch.setattr(transformers.BertModel, "forward", counted)
-    texts.set({"tuning.context": "both"}).extract()
+    texts.set({"tuning.context": "both", "precision": "float32"}).extract()  # int8 would too, to measure its layers
     assert len(passes) >= 10 and set(passes.values()) == {1}
 
 
