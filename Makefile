@@ -1,11 +1,11 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
 EXTRAS ?=
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 BIN := .venv/bin
-CHECK_VERSION := import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit( \
-	"emofuse needs Python 3.11 to 3.13, not %d.%d. Name one: make PYTHON=python3.12" % sys.version_info[:2])
+CHECK_VERSION := import sys; sys.version_info[:2] == (3, 14) or sys.exit( \
+	"emofuse needs Python 3.14, not %d.%d. Name it: make PYTHON=PATH" % sys.version_info[:2])
 
 .PHONY: repro setup test test-all lint bench
 

@@ -18,7 +18,7 @@ def write_corpus(folder, task, seed=0, names=None, split=True, shift=0):
     for n in range(72):
         if task == "regression":
             signal = random.normal(size=2).round(2)
-            label = ";".join(map("{}={}".format, names or ["valence", "arousal"], signal))
+            label = ";".join(map("{}={}".format, names or ["valence", "arousal"], signal, strict=False))
         elif task == "multilabel":
             signal = np.array([n % 2, n // 2 % 2])
             label = ";".join(name for name, shown in zip(["anger", "joy"], signal, strict=True) if shown) or "none"

@@ -247,4 +247,4 @@ def test_the_fast_paths_stay_close_to_float32_on_real_clips(corpora, name, preci
     clips = [prepare[exact.spec.modality](row) for row in rows]
     slow, fast = (run(build(given), *clips) for given in (exact, replace(exact, runtime=Runtime("cpu", precision))))
     assert slow[0].shape[1] == exact.spec.width
-    assert min(map(cosine, slow, fast)) >= 0.99
+    assert min(map(cosine, slow, fast, strict=False)) >= 0.99

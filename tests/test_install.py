@@ -1,4 +1,4 @@
-"""The pins and the Makefile, on every version of Python that is supported."""
+"""The pins, the Makefile, and the packages that are installed on first use."""
 
 import shutil
 import tomllib
@@ -9,11 +9,13 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from emofuse import packages
+from emofuse.errors import UserError
 from projects import ROOT, shell
 
 
-@pytest.mark.parametrize("python", ["3.11.0", "3.11.2", "3.12.0", "3.13.0"])
-def test_the_pins_hold(python):
+def test_the_pins_hold():
+    python = f"{(ROOT / '.python-version').read_text().strip()}.0"
     markers = {"python_full_version": python, "python_version": python.rpartition(".")[0], "extra": ""}
 
     def applying(lines):
@@ -32,7 +34,7 @@ def test_the_pins_hold(python):
             assert need.specifier.contains(pins[canonicalize_name(need.name)]), need
 
 
-@pytest.mark.parametrize("version", [(3, 10), (3, 14)])
+@pytest.mark.parametrize("version", [(3, 13), (3, 15)])
 def test_another_python_gets_one_clear_line(version, tmp_path):
     if not shutil.which("make"):
         pytest.skip("needs make on PATH")
@@ -40,5 +42,15 @@ def test_another_python_gets_one_clear_line(version, tmp_path):
         shutil.copy(ROOT / name, tmp_path)
     (tmp_path / "sitecustomize.py").write_text(f"import sys\nsys.version_info = {(*version, 0)}\n")
     result = shell(tmp_path, "make", "setup", check=False, PYTHONPATH=str(tmp_path))
-    assert result.stderr.startswith(f"emofuse needs Python 3.11 to 3.13, not 3.{version[1]}.")
+    assert result.stderr.startswith(f"emofuse needs Python 3.14, not 3.{version[1]}.")
     assert not (tmp_path / ".venv").exists()
+
+
+@pytest.mark.parametrize("name", packages.VERSIONS)
+def test_a_package_that_cannot_be_fetched_says_so_and_leaves_nothing(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    with pytest.raises(UserError, match=f"Can't install {name} .*No matching distribution.* the package index"):
+        packages.folder(name)
+    assert not any(path.is_dir() for path in tmp_path.iterdir())

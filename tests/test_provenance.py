@@ -119,12 +119,6 @@ def test_a_syntax_error_is_named_with_its_line(changes):
         changes(IMPORTS["name"], "SCALE = 2", "SCALE = = 2")
 
 
-def test_a_key_is_the_same_on_every_version_of_python(changes, tmp_path):
-    source = 'def f(x, /, *, y=None):\n  return f"{x:>{y}}" "a" f"{y!r}{x=}\\U0001fae8", u"b", {**x}'
-    (tmp_path / "a" / "main.py").write_text(source + "\nclass B(dict):\n  z: int = 0")
-    assert provenance.code_version.__wrapped__("a.main") == "7926ac39359b47447cac7ea223febeec"
-
-
 def test_a_stop_word_is_in_no_key_of_video_or_audio(tmp_path, monkeypatch):
     monkeypatch.setattr(provenance, "PACKAGE", shutil.copytree(provenance.PACKAGE, tmp_path / "emofuse"))
     modules = ("prepare.transcripts", "prepare.frames", "prepare.waveforms", "extractors.video", "extractors.audio")

@@ -70,7 +70,8 @@ def test_the_same_speech_in_any_format(tmp_path, name, codec, rate, layout):
 )
 def test_a_span_is_cut_from_the_right_place(tmp_path, name, codec):
     sound = np.concatenate([media.voice(1, 100 + 11 * second) for second in range(30)])
-    cut = prepare(media.write(tmp_path / name, sound=sound, audio=codec), 20.25, 21.75, gating=0).samples
+    path = media.ffmpeg("-i", media.wav(tmp_path / "source.wav", sound), "-c:a", codec, tmp_path / name)
+    cut = prepare(path, 20.25, 21.75, gating=0).samples
     assert len(cut) == 24000
     assert np.corrcoef(cut, sound[324000:348000])[0, 1] > 0.98
 

@@ -16,13 +16,14 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
       - name: Keep the weights and the per-clip store between runs
         uses: actions/cache@v4
         with:
           path: |
             ~/.cache/huggingface/hub
+            ~/.cache/emofuse
             .emofuse
           key: emofuse-${{ github.sha }}
           restore-keys: emofuse-

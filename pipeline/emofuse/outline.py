@@ -117,7 +117,7 @@ def _define(statements: list[ast.stmt], module: str, package: str, aliases: dict
 
 
 class _Reader:
-    """Turns a syntax tree into nested lists, without what has no effect or differs between versions of Python."""
+    """Turns a syntax tree into nested lists, without what has no effect."""
 
     def __init__(self) -> None:
         self.names: set[str] = set()
@@ -136,9 +136,6 @@ class _Reader:
             inner = (part for argument in node.args for part in ast.walk(argument) if isinstance(part, ast.Call))
             self.called.update(filter(None, (_dotted(call.func) for call in inner)))
             return _dotted(node.func)
-        if isinstance(node, ast.JoinedStr):  # 3.12 splits an f-string's text at other places than 3.11 does
-            parts = (p.value if isinstance(p, ast.Constant) else f"\0{self.read(p)!a}\0" for p in node.values)
-            return "f" + ascii("".join(map(str, parts)))
         fields = dict(ast.iter_fields(node))
         validated = isinstance(owner, ast.ClassDef) and any(_dotted(base).endswith(VALIDATED) for base in owner.bases)
         for field in () if validated else ("annotation", "returns"):

@@ -119,5 +119,5 @@ def _is_extracted(path: Path) -> bool:
     try:
         with h5py.File(path, locking=False) as file:
             return bool(json.loads(file.attrs["made_by"])["spec"]["name"] == path.name.partition(".")[0])
-    except (OSError, KeyError):
+    except OSError, KeyError:
         return False

@@ -10,10 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 MOST_MEDIA_PROCESSES = 8  # each takes up to half a gigabyte
 IDLE_SECONDS = 300  # after which a worker gives its memory back
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -35,14 +33,18 @@ def media_processes(worthwhile: int) -> int:
     return min(worthwhile, cores(), MOST_MEDIA_PROCESSES)
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0) -> Iterator[Result]:
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0
+) -> Iterator[Result]:
     """Map in order. The work should release the GIL."""
     threads = threads or cores()
     with ThreadPoolExecutor(threads) as pool:
         yield from _in_order(pool, work, items, 4 * threads, lambda: pool.shutdown(cancel_futures=True))
 
 
-def in_processes(work: Callable[[Item], Result], items: Iterable[Item], processes: int) -> Iterator[Result]:
+def in_processes[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], processes: int
+) -> Iterator[Result]:
     """Map in order, in workers of one thread each. The next call with as many `processes` reuses them."""
     pool = _process_pool(processes)
 
@@ -81,7 +83,7 @@ def _exit_with(parent: int) -> None:
     os._exit(1)
 
 
-def _in_order(
+def _in_order[Item, Result](
     pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int, abandon: Callable[[], None]
 ) -> Iterator[Result]:
     """Holds only a few results at a time. `abandon` is called if a task fails or the caller stops early."""

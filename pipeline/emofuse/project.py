@@ -13,7 +13,7 @@ class Project:
     root: Path
 
     @classmethod
-    def find(cls) -> "Project":
+    def find(cls) -> Project:
         here = Path.cwd()
         workspace = next((folder for folder in (here, *here.parents) if (folder / "params.yaml").exists()), here)
         return cls(workspace, Path(os.environ.get("DVC_ROOT", workspace)))

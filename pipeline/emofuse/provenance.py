@@ -11,7 +11,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from emofuse import outline
+from emofuse import outline, packages
 from emofuse.errors import UserError
 from emofuse.files import file_digest, fingerprint, read_json, write_json
 from emofuse.outline import ON_IMPORT, Outline
@@ -23,6 +23,7 @@ NEUTRAL = (
     "files",
     "hub",
     "outline",
+    "packages",
     "parallel",
     "progress",
     "project",
@@ -54,7 +55,7 @@ def code_used(*modules: str, imports: bool = True, without: tuple[str, ...] = ()
 @cache
 def library_versions(*names: str) -> dict[str, str]:
     """Versions without their build tag, so that CPU and CUDA builds of one torch agree."""
-    return {name: metadata.version(name).partition("+")[0] for name in names}
+    return {name: packages.VERSIONS.get(name) or metadata.version(name).partition("+")[0] for name in names}
 
 
 class _Search:
@@ -141,7 +142,7 @@ def _children(module: str) -> set[str]:
     """The modules and packages in a package."""
     try:
         return {e.name.removesuffix(".py") for e in os.scandir(_path(module)) if e.name.endswith(".py") or e.is_dir()}
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return set()
 
 

@@ -25,7 +25,7 @@ class Journal:
             try:
                 file.write(b"\n" + change.model_dump_json().encode())  # a line that a crash cut short ends here
                 yield
-            except (OSError, UserError):
+            except OSError, UserError:
                 file.truncate(size)
                 raise
 

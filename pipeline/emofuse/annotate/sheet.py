@@ -102,10 +102,10 @@ class Sheet:
             places.setdefault(self.span(clip), []).append(place)
         return places
 
-    def without(self, place: int) -> "Sheet":
+    def without(self, place: int) -> Sheet:
         return self._reread(self.lines[:place] + self.lines[place + 1 :])
 
-    def with_row(self, place: int, cells: Cells) -> "Sheet":
+    def with_row(self, place: int, cells: Cells) -> Sheet:
         lines, place = list(self.lines), min(max(place, self.header + 1), len(self.lines))
         newline = _ending(lines[self.header].text) or "\r\n"
         is_unended = not _ending(lines[place - 1].text)  # a file's last line may have no line break
@@ -114,10 +114,10 @@ class Sheet:
         lines.insert(place, Line(self.table.delimiter.join(empty) + newline, empty))
         return self._updated(lines, {place: cells})
 
-    def with_cells(self, updates: Mapping[int, Cells]) -> "Sheet":
+    def with_cells(self, updates: Mapping[int, Cells]) -> Sheet:
         return self._updated(list(self.lines), updates)
 
-    def _updated(self, lines: list[Line], updates: Mapping[int, Cells]) -> "Sheet":
+    def _updated(self, lines: list[Line], updates: Mapping[int, Cells]) -> Sheet:
         names = list(self.names)
         for name in (name for cells in updates.values() for name, value in cells.items() if value):
             if name not in names:
@@ -151,7 +151,7 @@ class Sheet:
             written[place], values[place] = indent + _quoted(value, delimiter, is_always_quoted), value
         return Line(delimiter.join(written) + ending, values)
 
-    def _reread(self, lines: list[Line]) -> "Sheet":
+    def _reread(self, lines: list[Line]) -> Sheet:
         """Raises what the pipeline would, for a row that it refuses."""
         mark = "\ufeff" * self.text.startswith("\ufeff")
         sheet = Sheet(self.folder, self.path, mark + "".join(line.text for line in lines))

@@ -93,7 +93,7 @@ def as_steps(values: np.ndarray, origin: str) -> np.ndarray:
 def _numpy_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+    except OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error:
         raise UserError(
             f"{path} is damaged, or holds pickled objects, which are never opened since they can run code. "
             "Save arrays of numbers, such as with np.savez(path, **{id: array})."

@@ -64,7 +64,7 @@ class Features:
                 self.offsets: np.ndarray = file["offsets"][:]
                 self.width: int = file["embeddings"].shape[1]
                 self.half: bool = file["embeddings"].dtype == np.float16
-        except (OSError, KeyError):
+        except OSError, KeyError:
             raise UserError(f"{path} is missing or damaged. Run `dvc repro`, or `dvc pull` to fetch it.") from None
         self.lengths = np.diff(self.offsets)
 

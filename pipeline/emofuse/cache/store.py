@@ -61,7 +61,7 @@ class Store:
                 for name, kind, shape, checksum in () if notes_only else listing:
                     data = _checked(file.read(math.prod(shape) * np.dtype(kind).itemsize), checksum)
                     arrays[name] = np.frombuffer(data, kind).reshape(shape).copy()
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         with contextlib.suppress(OSError):
             os.utime(path)  # pruning goes by last use
@@ -76,7 +76,7 @@ class Store:
             revision = local(folder, self.digest).revision
             if read_json(folder / SEAL) != revision:
                 return None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         with contextlib.suppress(OSError):
             os.utime(folder)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from emofuse import hardware
 from emofuse.errors import UserError, require
@@ -13,8 +13,6 @@ from emofuse.parallel import in_processes, in_threads
 from emofuse.progress import say
 from emofuse.settings.extraction import Precision
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 IN_FLIGHT = 2000  # tasks handed to the scheduler at a time
 
 
@@ -29,7 +27,7 @@ class Workers:
 
         try:
             client = Client(self.address, timeout=10, set_as_default=False)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise UserError(
                 f"No Dask scheduler answers at {self.address}. Start it, or unset EMOFUSE_SCHEDULER."
             ) from None
@@ -47,7 +45,7 @@ class Workers:
         runtime: hardware.Runtime = self._client.submit(hardware.detect, wanted, has_graph, pure=False).result()
         return runtime
 
-    def map(
+    def map[Item, Result](
         self, work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0, processes: int = 0
     ) -> Iterator[Result]:
         """Results come in order. Dask hands a dead worker's tasks to another."""
@@ -58,7 +56,7 @@ class Workers:
         while tasks := [self._client.submit(work, item, pure=False) for item in islice(waiting, IN_FLIGHT)]:
             yield from (task.result() for task in tasks)
 
-    def __enter__(self) -> "Workers":
+    def __enter__(self) -> Workers:
         return self
 
     def __exit__(self, *_: object) -> None:

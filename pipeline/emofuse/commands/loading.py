@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from emofuse.inference.model import Model
 
 
-def model(arguments: Namespace) -> "Model":
+def model(arguments: Namespace) -> Model:
     with starting_up():
         from emofuse.inference.model import Model
 

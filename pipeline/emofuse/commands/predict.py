@@ -64,14 +64,14 @@ def run(arguments: Namespace) -> None:
         )
 
 
-def _probabilities(model: "Model", results: list[tuple[str, Prediction]]) -> Grid:
+def _probabilities(model: Model, results: list[tuple[str, Prediction]]) -> Grid:
     return ["input", *model.columns], [
         [name[-SHOWN:], *(f"{percent(cell)}%" if isinstance(cell, float) else cell or "-" for cell in model.cells(p))]
         for name, p in results
     ]
 
 
-def _values(model: "Model", results: list[tuple[str, Prediction]]) -> Grid:
+def _values(model: Model, results: list[tuple[str, Prediction]]) -> Grid:
     def cells(prediction: Prediction) -> list[str]:
         if prediction.label is None:
             return ["-"] * (2 * len(model.classes) + len(model.modalities))

@@ -31,7 +31,7 @@ def apply(path: Path, name: str, kept: tuple[str, ...] = KEPT) -> list[str]:
     )
     try:
         document = yaml.load(path) or {}
-    except (FileNotFoundError, YAMLError):
+    except FileNotFoundError, YAMLError:
         settings.load(path)  # says what is wrong
         raise
     wanted = settings.Settings().changed(RECIPES[name]).model_dump(mode="json")

@@ -85,7 +85,7 @@ class Row(NamedTuple):
     corpus: str = ""
 
     @classmethod
-    def of(cls, clip: "Clip | Row", group: str, roles: str, fold: str) -> "Row":
+    def of(cls, clip: Clip | Row, group: str, roles: str, fold: str) -> Row:
         return cls(
             clip.id, clip.label, clip.speaker, clip.dialogue, clip.turn, clip.split, group, roles, fold, clip.corpus
         )

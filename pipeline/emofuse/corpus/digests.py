@@ -23,7 +23,7 @@ def signatures(root: Path, paths: Iterable[str]) -> list[Signature]:
             info = os.stat(path if path[0] == "/" or path[1:2] == ":" else prefix + path)
             size = info.st_size if stat.S_ISREG(info.st_mode) else -1
             found.append((info.st_ctime_ns, info.st_mtime_ns, size, info.st_ino % (1 << 63)))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             found.append(MISSING)
     return found
 

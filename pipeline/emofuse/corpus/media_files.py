@@ -36,10 +36,10 @@ def read_header(path: Path) -> Header | None:
 
     options = {"format_whitelist": limits.MEDIA_FORMATS, "protocol_whitelist": "file"}
     try:
-        with av.open(f"file:{path}", container_options=options, metadata_errors="replace") as media:
+        with av.open(f"file:{path}", container_options=options) as media:
             picture = any(not stream.disposition & Disposition.attached_pic for stream in media.streams.video)
             if not picture and not media.streams.audio:
                 return None
             return Header("video" if picture else "audio", media.duration / av.time_base if media.duration else None)
-    except (av.FFmpegError, OSError):
+    except av.FFmpegError, OSError:
         return None

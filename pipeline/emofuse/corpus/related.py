@@ -3,19 +3,17 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from emofuse.corpus.clips import Content, Row, canonical
 
 STOCK_WORDS = 7  # in a dialogue, a line this short is a stock phrase: "Hi!" alone would chain half of MELD
 ROUNDING = 0.05  # seconds by which neighbouring spans may overlap
 QUOTES = str.maketrans("\u2018\u2019\x92\u201c\u201d", "'''\"\"")
-Id = TypeVar("Id")
 Sets = list[list[str]]  # the ids in each inner list are all related to one another
 Ties = Mapping[str, Sets]  # by kind, strongest first
 
 
-def sharing(values: Iterable[tuple[Id, Hashable]]) -> list[list[Id]]:
+def sharing[Id](values: Iterable[tuple[Id, Hashable]]) -> list[list[Id]]:
     """The sets of two or more ids that share a value. Empty values are not shared."""
     ids = defaultdict(list)
     for id, value in values:

@@ -37,7 +37,7 @@ def _load(path: Path, values: bool) -> list[Any]:
         # openpyxl warns of the styles and drop-down lists that it would lose on saving.
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
             return list(openpyxl.load_workbook(file, data_only=values, keep_links=False).worksheets)
-    except (zipfile.BadZipFile, KeyError, SyntaxError):
+    except zipfile.BadZipFile, KeyError, SyntaxError:
         raise UserError(
             f"{path} is not an Excel workbook, or is damaged or locked by a password. Save it again."
         ) from None

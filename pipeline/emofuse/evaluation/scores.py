@@ -123,5 +123,5 @@ class Evaluation:
             **{name: None if np.isnan(value) else value for name, value in diagnostics.items()},
         }
 
-    def gain_over(self, base: "Evaluation") -> Estimate:
+    def gain_over(self, base: Evaluation) -> Estimate:
         return statistics.gain(self.labels.measure, self.tallies, base.tallies, self.labels.form.proportion)

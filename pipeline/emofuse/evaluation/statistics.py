@@ -30,7 +30,7 @@ class Tallies:
     sizes: np.ndarray
 
     @classmethod
-    def of(cls, task: Task, targets: np.ndarray, decisions: np.ndarray, groups: np.ndarray) -> "Tallies":
+    def of(cls, task: Task, targets: np.ndarray, decisions: np.ndarray, groups: np.ndarray) -> Tallies:
         numbers = np.unique(groups, return_inverse=True)[1]
         blocks = np.random.default_rng(0).permutation(len(groups)) % BLOCKS
         return cls(

@@ -35,7 +35,7 @@ class Run:
     def answers(self, model: str) -> list[str]:
         return [clip[model] for clip in self.clips]
 
-    def labels(self, *others: "Run") -> Labels:
+    def labels(self, *others: Run) -> Labels:
         """In a task that also covers the answers of these other runs."""
         task = TASKS[self.settings.task].of(self.answers("label"))
         if isinstance(task, Regression):  # the training labels decided this, and not the test labels

@@ -70,7 +70,7 @@ class Model:
         text: str = "",
         start: float | None = None,
         end: float | None = None,
-        features: Mapping[str, "ArrayLike | Path"] | None = None,
+        features: Mapping[str, ArrayLike | Path] | None = None,
     ) -> Prediction:
         """Label one video or audio file, one text, or a file with its transcript. `features` are as in `Utterance`."""
         prediction = self.predict_many([Utterance(file, text, start, end, features=features or {})])[0]

@@ -42,7 +42,7 @@ class SavedModel:
         self.singles = {m: self.sibling(f"unimodal/{m}") or self.estimator for m in self.modalities}
 
     @cached_property
-    def plain(self) -> "SavedModel":
+    def plain(self) -> SavedModel:
         """The model for clips that are not adapted."""
         return self if self.adapt == "none" else SavedModel(self.folder, PLAIN)
 

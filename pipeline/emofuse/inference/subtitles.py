@@ -35,7 +35,7 @@ class Cue:
 def read(path: Path, encoding: str) -> list[Cue]:
     try:
         content = path.read_text(encoding).replace("\xa0", " ").lstrip("\ufeff \n")
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         raise UserError(f"{path} is not {encoding.upper()} text. Save it as UTF-8, or give --encoding.") from None
     if content.startswith("WEBVTT"):
         cues = _captions(path, content, "vtt")

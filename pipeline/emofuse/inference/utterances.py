@@ -24,7 +24,7 @@ class Utterance:
     start: float | None = None
     end: float | None = None
     speaker: str = ""
-    features: Mapping[str, "ArrayLike | Path"] = field(default_factory=dict, compare=False)
+    features: Mapping[str, ArrayLike | Path] = field(default_factory=dict, compare=False)
     audio: str | Path | None = None
 
 

@@ -48,7 +48,7 @@ class SpeakerOffsets:
     @classmethod
     def fit(
         cls, task: Task, scores: np.ndarray, present: np.ndarray, targets: np.ndarray, speakers: list[Speaker]
-    ) -> "SpeakerOffsets | None":
+    ) -> SpeakerOffsets | None:
         """None where adapting doesn't pay. `scores` (clips, probes, outputs) are those of held-out speakers."""
         speakers = [speaker for speaker in speakers if len(speaker.clips) > 1]
         if len(speakers) < FEWEST_SPEAKERS:
@@ -57,7 +57,7 @@ class SpeakerOffsets:
         who = np.repeat(np.arange(len(speakers)), [len(speaker.clips) for speaker in speakers])
         own, labels = scores[clips].astype(float), targets[clips].astype(float)
 
-        def learned(kept: np.ndarray) -> "SpeakerOffsets":
+        def learned(kept: np.ndarray) -> SpeakerOffsets:
             their = labels[kept], np.unique(who[kept], return_inverse=True)[1]
             return cls(*_variances(own[kept], present[clips[kept]], *their), *_mixes(*their), np.array(1.0))
 

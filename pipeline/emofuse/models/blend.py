@@ -36,7 +36,7 @@ class LateFusion:
         groups: np.ndarray,
         baseline: np.ndarray,
         bits: list[int],
-    ) -> "LateFusion":
+    ) -> LateFusion:
         """`scores` is (clips, probes, outputs), and `bits` has each probe's modality."""
         speakers, shared = _intercepts(groups), scipy.sparse.csr_array(np.ones((len(targets), 1)))
 
@@ -87,7 +87,7 @@ def speaker_losses(task: Task, scores: np.ndarray, targets: np.ndarray, speakers
     return np.array([task.loss(logits[speakers == n], targets[speakers == n]) for n in np.unique(speakers)])
 
 
-def _intercepts(groups: np.ndarray) -> "scipy.sparse.csr_array":
+def _intercepts(groups: np.ndarray) -> scipy.sparse.csr_array:
     """(clips, groups), with a one for each clip's group. A clip that is a group by itself needs no intercept."""
     _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     membership = scipy.sparse.csr_array((np.ones(len(groups)), (np.arange(len(groups)), numbers)))
@@ -99,7 +99,7 @@ def _regress(
     scores: np.ndarray,
     targets: np.ndarray,
     baseline: np.ndarray,
-    members: "scipy.sparse.csr_array",
+    members: scipy.sparse.csr_array,
     penalty: float,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The least penalised loss, its weights of zero or more, and its intercept for each column of `members`."""
@@ -120,6 +120,8 @@ def _regress(
         gradient = np.r_[errors.ravel() @ design, (members.T @ errors).ravel()] + penalties * values
         return task.loss(logits, targets) + penalties @ values**2 / 2, gradient * units
 
+    if not len(units):  # no probe and no intercept, which SciPy refuses
+        return loss(units)[0], units, units.reshape(-1, outputs)
     bounds = scipy.optimize.Bounds(np.r_[np.zeros(sources), np.full(len(units) - sources, -np.inf)], np.inf)
     found = scipy.optimize.minimize(
         loss, np.zeros(len(units)), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}

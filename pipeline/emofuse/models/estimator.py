@@ -54,7 +54,7 @@ class Estimator:
         features: dict[str, FoldFeatures],
         dialogues: Dialogues,
         fold: Fold,
-    ) -> tuple["Estimator", History]:
+    ) -> tuple[Estimator, History]:
         task = fold.task
         config = training.architecture(inputs, task)
         clips = Clips(config, features, dialogues)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from copy import deepcopy
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -25,7 +24,6 @@ SCORING_BATCH = 256
 AVERAGED_EPOCHS = 2  # the memory of the moving average of the weights, which is the network that is scored
 AXES_NOISE = 0.4 * AXES_SIZE
 PRIOR_CLIPS = 200  # late fusion's answers are mixed into the targets, with the weight of this many labelled clips
-Value = TypeVar("Value")
 Curve = list[tuple[float, float]]  # the training and the dev loss of each epoch
 
 
@@ -50,7 +48,7 @@ def run_network(
     return logits[wanted], {pair: weights[wanted] for pair, weights in attention.items()}
 
 
-def _fitting_in_memory(work: Callable[[int], Value], size: int) -> Value:
+def _fitting_in_memory[Value](work: Callable[[int], Value], size: int) -> Value:
     """Halve the batch size until the work fits on the GPU."""
     while True:
         try:

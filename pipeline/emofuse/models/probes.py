@@ -45,7 +45,7 @@ class Probe:
         scaled = centred @ self.axes if self.axes.shape[1] else centred / self.step_scale
         return np.clip(scaled, -LIMIT, LIMIT).astype(np.float16)
 
-    def transform(self, source: FeatureSource) -> "FoldFeatures":
+    def transform(self, source: FeatureSource) -> FoldFeatures:
         scores = np.zeros((len(source.lengths), self.weights.shape[1]), np.float32)
         lengths, reduced = np.minimum(source.lengths, self.max_steps) if self.max_steps else source.lengths, []
         for clips, steps in source.blocks() if source.width else ():

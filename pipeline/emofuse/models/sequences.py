@@ -12,7 +12,7 @@ class Sequence(NamedTuple):
     weights: torch.Tensor
 
     @classmethod
-    def of(cls, steps: torch.Tensor, mask: torch.Tensor) -> "Sequence":
+    def of(cls, steps: torch.Tensor, mask: torch.Tensor) -> Sequence:
         return cls(steps, mask / mask.sum(1, keepdim=True).clamp_min(1))
 
     @property
@@ -29,7 +29,7 @@ class Sequence(NamedTuple):
         """(clips, width), with zeros for a clip that has no step."""
         return (self.weights[..., None] * self.steps).sum(1)
 
-    def packed(self) -> "Sequence":
+    def packed(self) -> Sequence:
         """The real steps first and in order, and then zeros."""
         order = self.mask.to(torch.uint8).argsort(dim=1, descending=True, stable=True)
         steps = (self.steps * self.mask[..., None]).take_along_dim(order[..., None], 1)

@@ -101,7 +101,7 @@ def read(path: Path) -> tuple[Estimator, dict[str, Any]]:
         late, mix = LateFusion(tensors["late.weights"], tensors["late.biases"]), tensors["mix"]
         rules = {row: tensors[f"rule.{row}"] for row in ("fusion", "network", "late")}
         offsets = SpeakerOffsets(**_fields(tensors, OFFSETS, "speaker.")) if "speaker.centre" in tensors else None
-    except (OSError, ValueError, KeyError, SafetensorError):
+    except OSError, ValueError, KeyError, SafetensorError:
         raise UserError(f"{path} or its weights are missing or damaged. Copy the whole models folder again.") from None
     networks = [Network(config).eval() for _ in mix]
     for seed, network in enumerate(networks):

@@ -30,7 +30,7 @@ class Box(NamedTuple):
     y: float
     side: float
 
-    def distance(self, other: "Box") -> float:
+    def distance(self, other: Box) -> float:
         """In widths of this face."""
         return math.hypot(self.x - other.x, self.y - other.y) / self.side
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -18,8 +18,6 @@ STATES_DURATION = ("mov", "matroska", "flv", "flac")
 # Bare streams, whose duration FFmpeg may work out from the bit rate of their first packets.
 GUESSES_DURATION = ("mp3", "aac", "ac3", "amr")
 
-AnyStream = TypeVar("AnyStream", bound=Stream)
-
 
 @contextmanager
 def open_media(path: Path) -> Iterator[InputContainer]:
@@ -27,7 +25,7 @@ def open_media(path: Path) -> Iterator[InputContainer]:
     options = {"format_whitelist": limits.MEDIA_FORMATS, "protocol_whitelist": "file"}
     try:
         _check_header(path)
-        with av.open(f"file:{path}", container_options=options, metadata_errors="replace") as media:
+        with av.open(f"file:{path}", container_options=options) as media:
             if (duration(media) or 0) > limits.MEDIA_HOURS * 3600:
                 raise UnusableError(f"longer than the limit of {limits.MEDIA_HOURS} hours; split the file")
             yield media
@@ -67,7 +65,8 @@ def describe_opened(media: InputContainer, start: float | None, end: float | Non
     facts = {"seconds": round(max(min(whole, end or whole) - (start or 0), 0), 3)}
     if picture:
         stream = picture_stream(media)
-        facts |= {"fps": round(float(stream.average_rate or 0), 2), "width": stream.width, "height": stream.height}
+        codec = stream.codec_context
+        facts |= {"fps": round(float(stream.average_rate or 0), 2), "width": codec.width, "height": codec.height}
     return facts
 
 
@@ -78,7 +77,7 @@ def _measure(media: InputContainer, start: float, end: float) -> float:
     for packet in _demux(media):
         if packet.pts is not None:
             reached = max(reached, _packet_end(packet) - zero)
-        elif packet.stream.type == "video":  # a bare video stream has no timestamps
+        elif media.streams[packet.stream_index].type == "video":  # a bare video stream has no timestamps
             reached += float((packet.duration or 0) * (packet.time_base or 0))
         if reached >= end:
             break
@@ -95,8 +94,9 @@ def picture_stream(media: InputContainer) -> av.VideoStream:
     if not streams:
         raise AbsentError("no video track")
     stream = _played(streams)
-    if stream.width * stream.height > limits.FRAME_PIXELS:
-        raise UnusableError(f"{stream.width}x{stream.height} is above the limit of 8K; scale it down")
+    width, height = stream.codec_context.width, stream.codec_context.height
+    if width * height > limits.FRAME_PIXELS:
+        raise UnusableError(f"{width}x{height} is above the limit of 8K; scale it down")
     return stream
 
 
@@ -106,7 +106,7 @@ def sound_stream(media: InputContainer) -> av.AudioStream:
     return _played(media.streams.audio)
 
 
-def _played(streams: Sequence[AnyStream]) -> AnyStream:
+def _played[AnyStream: Stream](streams: Sequence[AnyStream]) -> AnyStream:
     """The track that a player starts with: the first that is flagged as the default, or else the first."""
     stream = max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
     if stream.codec_context is None:
@@ -122,14 +122,14 @@ def seek(media: InputContainer, stream: Stream, seconds: float) -> None:
         media.seek(int(seconds / stream.time_base), stream=stream)
 
 
-def packets(media: InputContainer, stream: Stream, needed: float = 0) -> Iterator["av.Packet[Any]"]:
+def packets(media: InputContainer, stream: Stream, needed: float = 0) -> Iterator[av.Packet[Any]]:
     """A track's packets, the last of which is empty. Refuses a file that is cut off before `needed` seconds."""
     latest: dict[int, av.Packet[Any]] = {}
     for packet in _demux(media):
         index = packet.stream_index
         if packet.pts is not None and (index not in latest or packet.pts > (latest[index].pts or 0)):
             latest[index] = packet
-        if packet.stream.index == stream.index:
+        if index == stream.index:
             yield packet
     stated, reached = duration(media), max(map(_packet_end, latest.values()), default=0)
     if stated and media.format.name.startswith(STATES_DURATION):
@@ -138,12 +138,12 @@ def packets(media: InputContainer, stream: Stream, needed: float = 0) -> Iterato
             raise UnusableError(f"truncated: it ends at {reached:.1f} s of {stated:.1f} s")
 
 
-def _demux(media: InputContainer) -> Iterator["av.Packet[Any]"]:
+def _demux(media: InputContainer) -> Iterator[av.Packet[Any]]:
     with suppress(av.InvalidDataError):  # junk after the last packet; `packets` tells that from a file that is cut off
         yield from media.demux()
 
 
-def decode(packet: "av.Packet[Any]") -> list[Any] | None:
+def decode(packet: av.Packet[Any]) -> list[Any] | None:
     """A packet's frames, or None if it is damaged. As in a player, that costs this packet alone."""
     try:
         return packet.decode()
@@ -151,5 +151,5 @@ def decode(packet: "av.Packet[Any]") -> list[Any] | None:
         return None
 
 
-def _packet_end(packet: "av.Packet[Any]") -> float:
+def _packet_end(packet: av.Packet[Any]) -> float:
     return float(((packet.pts or 0) + (packet.duration or 0)) * (packet.time_base or 0))

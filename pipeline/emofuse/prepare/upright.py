@@ -34,7 +34,7 @@ class Face(NamedTuple):
     side: float
     angle: float = 0
 
-    def distance(self, other: "Face") -> float:
+    def distance(self, other: Face) -> float:
         """In widths of this face."""
         return math.hypot(self.x - other.x, self.y - other.y) / self.side
 

@@ -27,7 +27,7 @@ class Answers:
     absent: np.ndarray
 
     @classmethod
-    def of(cls, name: str, model: Evaluation, present: dict[str, np.ndarray]) -> "Answers":
+    def of(cls, name: str, model: Evaluation, present: dict[str, np.ndarray]) -> Answers:
         """`present` says for each modality in use which of the corpus's clips have it."""
         read = {Regression.name: _numbers, Multilabel.name: _classes}.get(model.labels.task.name, _one_class)
         has_input = np.any([present[modality] for modality in modalities_of(name) if modality in present], 0)

@@ -48,7 +48,7 @@ class Settings(Section):
     report: ReportSettings = ReportSettings()
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> "Settings":
+    def _is_consistent(self) -> Settings:
         if self.metric not in ("auto", *(known := METRICS[self.task])):
             raise UserError(
                 f"params.yaml: metric can't be '{self.metric}' for {self.task}. {suggest(self.metric, known)}"
@@ -78,7 +78,7 @@ class Settings(Section):
             "corpus": ["each corpus is centred on its own mean, which reads unlabelled test clips"],
         }[self.adapt]
 
-    def with_plain(self) -> dict[str, "Settings"]:
+    def with_plain(self) -> dict[str, Settings]:
         """These settings and, if they adapt, the same without, by what ends the names of their models."""
         return {"": self} | ({} if self.adapt == "none" else {PLAIN: self.model_copy(update={"adapt": "none"})})
 
@@ -86,7 +86,7 @@ class Settings(Section):
         """The extractors chosen for a modality."""
         return tuple(dict.fromkeys(getattr(self, modality)))
 
-    def each_corpus(self) -> dict[str, "Settings"]:
+    def each_corpus(self) -> dict[str, Settings]:
         """The settings that would read each corpus alone, in the order of their clips' ids. A lone one has no name."""
         alone = {
             name: {"data": own.data, "layout": own.layout, "corpus": own.over(self.corpus), "corpora": {}}
@@ -95,7 +95,7 @@ class Settings(Section):
         }
         return {name: self.model_copy(update=values) for name, values in alone.items()} or {"": self}
 
-    def changed(self, changes: dict[str, Any]) -> "Settings":
+    def changed(self, changes: dict[str, Any]) -> Settings:
         """A copy with other values at dotted names, such as `frames.count`."""
         values = self.model_dump()
         for name, value in changes.items():

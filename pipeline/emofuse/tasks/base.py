@@ -71,7 +71,7 @@ class Task(ABC):
         """Summed over the clips."""
 
     @abstractmethod
-    def torch_loss(self, logits: "torch.Tensor", targets: "torch.Tensor") -> "torch.Tensor": ...
+    def torch_loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor: ...
 
     def temperature(self, logits: np.ndarray, targets: np.ndarray) -> float:
         """What held-out logits are best divided by."""

@@ -47,7 +47,7 @@ class Classification(Task):
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
         return float(-(_log_softmax(logits) * targets).sum())
 
-    def torch_loss(self, logits: "torch.Tensor", targets: "torch.Tensor") -> "torch.Tensor":
+    def torch_loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         return -(logits.log_softmax(1) * targets).sum()
 
     def plain_rule(self) -> np.ndarray:

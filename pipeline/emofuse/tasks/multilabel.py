@@ -45,7 +45,7 @@ class Multilabel(Task):
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
         return float((np.logaddexp(0, logits) - logits * targets).sum())
 
-    def torch_loss(self, logits: "torch.Tensor", targets: "torch.Tensor") -> "torch.Tensor":
+    def torch_loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         return (logits.logaddexp(logits.new_zeros(())) - logits * targets).sum()
 
     def plain_rule(self) -> np.ndarray:

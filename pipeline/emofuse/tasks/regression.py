@@ -63,7 +63,7 @@ class Regression(Task):
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
         return float(((logits - targets) ** 2).sum() / 2)
 
-    def torch_loss(self, logits: "torch.Tensor", targets: "torch.Tensor") -> "torch.Tensor":
+    def torch_loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         return (logits - targets).square().sum() / 2
 
     def plain_rule(self) -> np.ndarray:

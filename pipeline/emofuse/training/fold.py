@@ -137,5 +137,5 @@ class Reading(NamedTuple):
     centred: bool
 
     @classmethod
-    def of(cls, config: TrainingConfig) -> "Reading":
+    def of(cls, config: TrainingConfig) -> Reading:
         return cls(config.network.steps if config.network.probes else None, config.adapt == "corpus")

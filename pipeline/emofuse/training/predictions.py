@@ -31,7 +31,7 @@ class Predictions:
     attention: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def untrained(cls, values: np.ndarray, rules: np.ndarray) -> "Predictions":
+    def untrained(cls, values: np.ndarray, rules: np.ndarray) -> Predictions:
         """Predictions that come with no dev clips and no notes."""
         return cls(
             values, np.broadcast_to(rules, values.shape[1:]), values[0, :0], np.zeros(0, int), np.zeros(0, int), {}
@@ -43,7 +43,7 @@ class Predictions:
         return named | {"json": np.frombuffer(json.dumps(self.notes).encode(), np.uint8)}
 
     @classmethod
-    def of(cls, arrays: dict[str, np.ndarray]) -> "Predictions":
+    def of(cls, arrays: dict[str, np.ndarray]) -> Predictions:
         attention = {name.partition(".")[2]: arrays[name] for name in sorted(arrays) if name.startswith("attention.")}
         fields = {name: arrays[name] for name in FIELDS}
         return cls(**fields, notes=json.loads(arrays["json"].tobytes()), attention=attention)

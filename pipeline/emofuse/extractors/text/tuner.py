@@ -186,7 +186,7 @@ class Tuner:
     def _resume(self) -> tuple[int, list[float]]:
         try:
             state = load_file(self.checkpoint)
-        except (OSError, SafetensorError):
+        except OSError, SafetensorError:
             return 0, []
         self._set_weights([state[f"{number}.weight"] for number in range(len(self.weights))])
         for number, weight in enumerate(self.weights):

@@ -1,6 +1,7 @@
 """Word vectors through gensim, giving a row per cleaned token that has one."""
 
 import contextlib
+import sys
 import tempfile
 import zipfile
 from itertools import islice
@@ -8,12 +9,15 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from gensim import models
 
+from emofuse import packages
 from emofuse.errors import UserError
 from emofuse.extractors.base import Examples, Extractor, Parts
 from emofuse.files import replacing
 from emofuse.prepare.transcripts import Transcript
+
+sys.path.insert(0, str(packages.folder("gensim")))
+from gensim import models
 
 MOST_WORDS = 256
 GLOVE_WORDS = 500_000  # the file runs from common words to rare; all 1.9 million would take 2.3 GB
@@ -96,7 +100,7 @@ class Glove(WordVectors):
                 with source, head.open("wb") as target:
                     target.writelines(islice(source, GLOVE_WORDS))
                 self.vectors = models.KeyedVectors.load_word2vec_format(str(head), no_header=True)
-            except (ValueError, TypeError, zipfile.BadZipFile):
+            except ValueError, TypeError, zipfile.BadZipFile:
                 raise UserError(
                     f"{parts.weights} is not in GloVe's format, a word and its numbers on each line."
                 ) from None
