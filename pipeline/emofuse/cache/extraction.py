@@ -40,7 +40,7 @@ def extract(
     spec, store = job.parts.spec, job.inputs.store
     present = [item for item in items.values() if item]
     unique = {item.key: item for item in present}
-    done = {key: Done(*entry[1]) for key in unique if (entry := store.get(spec.name, key))}
+    done = {key: Done(*entry[1]) for key in unique if (entry := store.get(spec.name, key, notes_only=True))}
     computed = sum(item.key not in done for item in present)
 
     missing = sorted((item for key, item in unique.items() if key not in done), key=lambda item: -item.length)
@@ -55,7 +55,7 @@ def extract(
     def features() -> Iterator[np.ndarray]:
         for item in present:
             if done[item.key].rows:
-                entry = store.get(spec.name, item.key)  # a miss here means that the store was pruned meanwhile
+                entry = store.get(spec.name, item.key)  # a miss here was pruned meanwhile, or its array is garbled
                 yield entry[0]["features"] if entry else job.compute([item])[item.key][0]
 
     hdf5.write(path, list(items), [done[item.key].rows if item else 0 for item in items.values()], features(), made_by)
