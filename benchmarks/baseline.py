@@ -19,9 +19,11 @@ class Plain:
     def __init__(self, modality: str, name: str) -> None:
         import transformers
 
+        from emofuse.hardware import device
+
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        model = transformers.AutoModel.from_pretrained(name).float()
+        model = transformers.AutoModel.from_pretrained(name).float().to(device())
         self.model = model.encoder if model.config.model_type == "whisper" else model
         kind, options, self.options = {
             "video": (transformers.AutoImageProcessor, {"backend": "pil"}, {}),
@@ -34,7 +36,8 @@ class Plain:
         import torch
 
         with torch.inference_mode():
-            self.model(**self.processor(clip, return_tensors="pt", **self.options))
+            inputs = self.processor(clip, return_tensors="pt", **self.options)
+            self.model(**inputs.to(self.model.device)).last_hidden_state.cpu()
 
 
 def faces(path: Path, cascade: object) -> list[object]:
