@@ -64,10 +64,13 @@ class Bench:
         """The environment in which a command finds a CPU with AVX2 and nothing later."""
         run(self.work, "cc", "-O2", "-shared", "-fPIC", HERE / "avx2.c", "-o", "avx2.so")
         capped = {"LD_PRELOAD": str(self.work / "avx2.so")}
-        question = "import torch; print(torch.backends.cpu.get_cpu_capability())"
-        if run(self.work, sys.executable, "-c", question, **capped).output.split()[-1] != "AVX2":
+        if not self.has_only_avx2(**capped):
             sys.exit("The avx2 part needs x86 Linux with `cpuid_fault` in /proc/cpuinfo. Leave it out with --only.")
         return capped
+
+    def has_only_avx2(self, **environment: str) -> bool:
+        question = "import torch; print(*map(torch.cpu.get_capabilities().get, ('avx2', 'avx_vnni', 'avx512_f')))"
+        return run(self.work, sys.executable, "-c", question, **environment).output.endswith("True False False\n")
 
 
 def kept(path: Path, measure: Callable[[], Any]) -> Any:
@@ -112,6 +115,8 @@ def large(bench: Bench) -> Lines:
 
 
 def avx2(bench: Bench) -> Lines:
+    if bench.has_only_avx2():
+        return {"At AVX2": "this CPU has nothing later, so the other parts are at AVX2"}
     count = bench.options.small
     base = bench.baseline(count, capped=True)
     title, figure = next(iter(cold(bench.project("avx2", count), base, count, **bench.avx2)[1].items()))
