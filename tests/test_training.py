@@ -89,6 +89,7 @@ def test_the_same_seed_gives_the_same_numbers_and_each_probe_is_fitted_once(tmp_
     corpus = feature_corpus(tmp_path, clips, three(clips))
     first = cross_validate(corpus, seeds=2)[0]["network"].values
     monkeypatch.setattr(probes, "fit", None)
+    monkeypatch.setattr(probes.Probe, "transform", None)
     assert np.array_equal(first, cross_validate(corpus, seeds=2)[0]["network"].values)
     assert not np.array_equal(first[0], first[1])
     assert len(cross_validate(corpus, "unimodal")) == 3

@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from emofuse.cache.hdf5 import Features
-from emofuse.cache.store import Store
+from emofuse.cache.store import Arrays, Store
 from emofuse.files import fingerprint
 from emofuse.hardware import one_thread
 from emofuse.models import probes
@@ -28,7 +28,7 @@ GROUP = "probes"
 
 @dataclass(frozen=True)
 class ProbeJob:
-    """A probe is fitted once and kept in the store, for every stage, seed and variant."""
+    """A probe is fitted and applied once, and both are kept in the store, for every stage, seed and variant."""
 
     path: Path
     digest: str
@@ -56,20 +56,26 @@ class ProbeJob:
             labels,
             max_steps,
             code_version("models.probes", "models.centring"),
+            code_version("training.fold", imports=False),
             library_versions("numpy", "scipy"),
         )
         with threadpool_limits(1):
             source = source if self.corpora is None else Centred(source, self.corpora)
             if entry := self.store.get(GROUP, key):
-                fitted = entry[0]
+                stored = entry[0]
             else:
-                probe, clips, held_out = probes.fit(source, fold, tuned, max_steps)
-                fitted = {name: np.array(value, order="C") for name, value in vars(probe).items()}
-                self.store.put(GROUP, key, fitted := fitted | {"clips": clips, "held_out": held_out})
-            clips, held_out = fitted.pop("clips"), fitted.pop("held_out")
-            features = Probe(**fitted).transform(source)
-        features.scores[clips], features.tuned = held_out, tuned
-        return features
+                self.store.put(GROUP, key, stored := self._fit(source, tuned, max_steps))
+        scores, lengths, reduced = stored.pop("scores"), stored.pop("lengths"), stored.pop("reduced", None)
+        return FoldFeatures(Probe(**stored), source, scores, lengths, reduced, tuned)
+
+    def _fit(self, source: FeatureSource, tuned: bool, max_steps: int | None) -> Arrays:
+        """The probe's fields, and what it makes of every clip."""
+        probe, clips, held_out = probes.fit(source, self.fold, tuned, max_steps)
+        fields = {name: np.array(value, order="C") for name, value in vars(probe).items()}
+        features = Probe(**fields).transform(source)
+        features.scores[clips] = held_out
+        reduced = {} if features.reduced is None else {"reduced": features.reduced}
+        return fields | reduced | {"scores": features.scores, "lengths": features.lengths}
 
 
 class Destination(NamedTuple):
