@@ -124,7 +124,10 @@ def avx2(bench: Bench) -> Lines:
 
 
 def predict(bench: Bench) -> Lines:
-    """Each side labels the same clips, by turns, with a model that it trained with its own default params."""
+    """Each side labels the same clips, by turns, with a model that it trained with its own default params.
+
+    Both have today's libraries, but for PyAV, whose interface has changed.
+    """
     ours, against_what = bench.project("predict", PREDICT_CLIPS), bench.options.against
     theirs, corpus = Path(tempfile.mkdtemp(prefix="earlier", dir=bench.runs)), bench.corpus(PREDICT_CLIPS)
     checkout, revision = (against_what, "HEAD") if os.path.isdir(against_what) else (HERE.parent, against_what)
@@ -132,6 +135,7 @@ def predict(bench: Bench) -> Lines:
     shutil.unpack_archive(bench.runs / "earlier.tar", theirs)
     YAML().dump(YAML().load(theirs / "params.yaml") | {"data": str(corpus)}, theirs / "params.yaml")
     run(theirs, "git", "init")
+    run(theirs, "pip", "install", "--target", "pipeline", "--constraint", "requirements.txt", "av")
     seconds = {ours: 0.0, theirs: 0.0}
     for project in seconds:
         run(project, "dvc", "repro", "fusion", "unimodal")
