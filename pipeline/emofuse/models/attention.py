@@ -35,8 +35,8 @@ class CrossAttention(nn.Module):
             # Equation 5 doesn't divide by the root of the width, so W_Q starts that much smaller.
             weight.data /= width**0.5
 
-    def forward(self, sequences: dict[str, Sequence]) -> tuple[list[Sequence], dict[str, torch.Tensor]]:
-        """Each pair's attended sequence and, outside training, the weight that each key got on average."""
+    def forward(self, sequences: dict[str, Sequence]) -> tuple[list[Sequence], dict[str, Sequence]]:
+        """Each pair's attended sequence, and the weights that each of its queries gave the keys."""
         queries = {modality: layer(sequences[modality].steps) for modality, layer in self.query.items()}  # (2)
         keys = {modality: layer(sequences[modality].steps) for modality, layer in self.key.items()}  # (3)
         values = {modality: layer(sequences[modality].steps) for modality, layer in self.value.items()}  # (4)
@@ -47,6 +47,5 @@ class CrossAttention(nn.Module):
             # With nothing to attend to, the asking modality speaks for itself.
             steps = own.steps + steps if self.residual else torch.where(other.present[:, None, None], steps, own.steps)
             results.append(Sequence(steps, own.weights))
-            if not self.training:
-                attention[f"{asking}>{asked}"] = Sequence(weights, own.weights).mean()
+            attention[f"{asking}>{asked}"] = Sequence(weights, own.weights)
         return results, attention

@@ -32,7 +32,7 @@ class AttentionFusion(nn.Module):
 
     def forward(
         self, sequences: dict[str, Sequence], threads: Threads | None
-    ) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+    ) -> tuple[torch.Tensor, dict[str, Sequence]]:
         normal = {
             name: Sequence(norm(sequences[name].steps), sequences[name].weights) for name, norm in self.norms.items()
         }

@@ -115,7 +115,11 @@ class Estimator:
         clips = Clips(self.config, features, dialogues)
         if self.offsets:
             clips.scores -= self.offsets.estimate(clips.scores, clips.present, speakers)
-        logits, attention = zip(*(loop.run_network(n, clips, self.late, wanted) for n in self.networks), strict=True)
+        runs = (
+            loop.run_network(network, clips, self.late, wanted, with_attention=seed == 0)
+            for seed, network in enumerate(self.networks)
+        )
+        logits, attention = zip(*runs, strict=True)
         late = self.late.logits(clips.scores[wanted], clips.subsets[wanted])
         return Answers(self._combine(late, np.stack(logits)), attention[0])
 

@@ -29,9 +29,9 @@ Curve = list[tuple[float, float]]  # the training and the dev loss of each epoch
 
 @torch.no_grad()
 def run_network(
-    network: Network, clips: Clips, late: LateFusion, wanted: np.ndarray
+    network: Network, clips: Clips, late: LateFusion, wanted: np.ndarray, with_attention: bool = False
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The logits of the wanted clips, and where each attention pair looked."""
+    """The logits of the wanted clips and, if asked for, where each attention pair looked."""
     device, count = str(next(network.parameters()).device), len(clips.subsets)
     logits = np.zeros((count, network.config.outputs), np.float32)
     attention: dict[str, np.ndarray] = {}
@@ -39,7 +39,7 @@ def run_network(
     def run(size: int) -> None:
         for units in clips.batches(wanted, size):
             positions = np.concatenate(units)
-            output, pairs = network(clips.tensors(units, clips.subsets[positions], late, device))
+            output, pairs = network(clips.tensors(units, clips.subsets[positions], late, device), with_attention)
             logits[positions] = output.cpu().numpy()
             for pair, weights in pairs.items():
                 attention.setdefault(pair, np.zeros((count, PARTS), np.float16))[positions] = weights.cpu().numpy()

@@ -62,5 +62,5 @@ class Mnn(nn.Module):
 
     def forward(
         self, sequences: dict[str, Sequence], threads: Threads | None
-    ) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+    ) -> tuple[torch.Tensor, dict[str, Sequence]]:
         return self.output(torch.cat(list(self.directives(sequences, threads).values()), 1)), {}

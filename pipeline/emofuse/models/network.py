@@ -57,8 +57,8 @@ class Network(nn.Module):
         self.evidence = nn.ModuleList(nn.Linear(config.outputs, width, bias=False) for width in widths if config.probes)
         self.body = BODIES[config.body](config)
 
-    def forward(self, batch: Batch) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
-        """Logits and, outside training, each attention pair's weight on each fifth of the clip."""
+    def forward(self, batch: Batch, with_attention: bool = False) -> tuple[torch.Tensor, dict[str, torch.Tensor]]:
+        """Logits and, if asked for, each attention pair's weight on each fifth of the clip."""
         encoded: dict[str, list[Sequence]] = {modality: [] for modality in self.config.widths}
         for place, given in enumerate(self.config.inputs):
             sequence = self.timing[place](self.encoders[place](batch.sequences[place]))
@@ -67,7 +67,8 @@ class Network(nn.Module):
                 sequence = Sequence(sequence.steps + evidence, sequence.weights)
             encoded[given.modality].append(sequence)
         logits, attention = self.body({modality: join(parts) for modality, parts in encoded.items()}, batch.threads)
-        return logits, {pair: _by_part(weights, encoded[pair.partition(">")[2]]) for pair, weights in attention.items()}
+        pairs = attention.items() if with_attention else ()
+        return logits, {pair: _by_part(weights.mean(), encoded[pair.partition(">")[2]]) for pair, weights in pairs}
 
 
 def _by_part(attention: torch.Tensor, keys: list[Sequence]) -> torch.Tensor:
