@@ -7,20 +7,37 @@ from typing import Any
 import numpy as np
 
 from emofuse.cache import hdf5
+from emofuse.cache.inputs import Ready
 from emofuse.cache.jobs import Done, Item, Job
 from emofuse.cache.workers import Workers
+from emofuse.corpus import index
 from emofuse.corpus.clips import Problem
 from emofuse.files import fingerprint
 from emofuse.parallel import cores
+from emofuse.prepare.preparation import KINDS
 from emofuse.progress import bar, say
+from emofuse.project import Project
 from emofuse.provenance import code_version
-from emofuse.settings.section import Context
+from emofuse.settings.section import Context, Modality
 
 CHUNK = {
     "cpu": {"video": 4, "audio": 4, "text": 256},
     "cuda": {"video": 64, "audio": 256, "text": 2048},
 }  # clips a task
 GPU_THREADS = 4  # enough to decode JPEGs while the GPU works
+
+
+def prepared_items(project: Project, modality: Modality) -> tuple[list[str], list[Item | None]]:
+    """Every clip's id, and its item, keyed on its prepared content. That is None where it lacks the modality."""
+    ready = (Ready(*row) for row in index.read(project.features / "prepared" / KINDS[modality] / "clips.json"))
+    pairs = list(zip(ready, index.read_sources(project.index, modality), strict=True))
+    items = [Item(clip.key, clip.length, source) if clip.key else None for clip, source in pairs]
+    return [source.id for _, source in pairs], items
+
+
+def keyed(ids: list[str], items: list[Item | None], version: str) -> dict[str, Item | None]:
+    """By id, under the keys of their features from this version of an extractor."""
+    return {id: item and item._replace(key=fingerprint(version, item.key)) for id, item in zip(ids, items, strict=True)}
 
 
 def sample_sketch(job: Job, version: str, context: Context, workers: Workers) -> dict[str, Any]:

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from emofuse.cache import fitting
-from emofuse.cache.extraction import extract, sample_sketch
+from emofuse.cache.extraction import extract, keyed, prepared_items, sample_sketch
 from emofuse.cache.hdf5 import Features
-from emofuse.cache.inputs import Inputs, Ready
+from emofuse.cache.inputs import Inputs
 from emofuse.cache.jobs import Item, Job
 from emofuse.cache.workers import Workers
-from emofuse.corpus import index
 from emofuse.corpus.clips import Problem, Row
 from emofuse.errors import UserError
 from emofuse.extractors import records
@@ -19,7 +18,6 @@ from emofuse.inference import restore
 from emofuse.inference.reader import supplied_steps
 from emofuse.inference.saved import SavedModel
 from emofuse.models.data import ArrayFeatures, FeatureSource
-from emofuse.prepare.preparation import KINDS
 from emofuse.project import Project
 from emofuse.settings import MODALITIES, Settings
 from emofuse.settings.extraction import TuningSettings
@@ -36,9 +34,7 @@ def features(
     problems = []
     with Workers() as workers:
         for modality in MODALITIES:
-            sources = index.read_sources(aside.index, modality)
-            ready = (Ready(*clip) for clip in index.read(aside.features / "prepared" / KINDS[modality] / "clips.json"))
-            items = [Item(r.key, r.length, source) if r.key else None for r, source in zip(ready, sources, strict=True)]
+            _, items = prepared_items(aside, modality)
             for name in settings.names(modality):
                 record, path = records.migrate(saved.records[name]), aside.features / f"{name}.h5"
                 if file := settings.extractors[name].file:
@@ -88,7 +84,4 @@ def _extract(
     restore.check_unchanged(record, parts, inputs.preparation, lambda: sample_sketch(job, version, context, workers))
     if parts.spec.fitted == "labels":
         items = fitting.in_context(items, rows, inputs, TuningSettings(context=context))
-    keyed = {
-        r.id: item and item._replace(key=fingerprint(version, item.key)) for r, item in zip(rows, items, strict=True)
-    }
-    return extract(job, keyed, workers, path, record)
+    return extract(job, keyed([row.id for row in rows], items, version), workers, path, record)

@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from emofuse.cache import fitting, hdf5, precomputed
-from emofuse.cache.extraction import extract, sample_sketch
-from emofuse.cache.inputs import Ready
+from emofuse.cache.extraction import extract, keyed, prepared_items, sample_sketch
 from emofuse.cache.jobs import Item, Job
 from emofuse.cache.store import Store
 from emofuse.cache.workers import Workers
@@ -19,7 +18,6 @@ from emofuse.extractors.locate import identity
 from emofuse.extractors.spec import Spec
 from emofuse.files import fingerprint, write_json
 from emofuse.hardware import detect, runtime_for
-from emofuse.prepare.preparation import KINDS
 from emofuse.progress import say
 from emofuse.project import Project
 from emofuse.settings import Modality, Settings
@@ -28,11 +26,7 @@ from emofuse.weights import Weights
 
 
 def run(project: Project, settings: Settings, modality: Modality) -> None:
-    sources = index.read_sources(project.index, modality)
-    ready = [Ready(*row) for row in index.read(project.features / "prepared" / KINDS[modality] / "clips.json")]
-    items = [
-        Item(clip.key, clip.length, source) if clip.key else None for clip, source in zip(ready, sources, strict=True)
-    ]
+    ids, items = prepared_items(project, modality)
     folder = project.features / modality
     shutil.rmtree(folder, ignore_errors=True)
     files: dict[str, list[str]] = {}
@@ -43,9 +37,9 @@ def run(project: Project, settings: Settings, modality: Modality) -> None:
                 files[spec.name] = [f"{spec.name}.h5"]
                 problems += _import(project, settings, spec, folder / f"{spec.name}.h5")
             elif any(items):
-                files[spec.name], found = _extract(project, settings, spec, workers, [s.id for s in sources], items)
+                files[spec.name], found = _extract(project, settings, spec, workers, ids, items)
                 problems += found
-    if sources and not files:
+    if ids and not files:
         say(f"No clip has usable {modality}, so that modality is skipped.")
     write_json(folder / "extractors.json", {"files": files, "problems": problems})
 
@@ -81,12 +75,9 @@ def _extract(
 
     def write(parts: Parts, items: list[Item | None], path: Path, fitted: object = None) -> list[Problem]:
         version, job = fingerprint(extractor, fitted), Job(parts, inputs, extractor["code"])
-        keyed = {
-            id: item and item._replace(key=fingerprint(version, item.key)) for id, item in zip(ids, items, strict=True)
-        }
         sample = sample_sketch(job, version, settings.tuning.context, workers)
         made_by = records.describe(parts, inputs.preparation) | {"fitted": fitted, "sample": sample}
-        return extract(job, keyed, workers, path, made_by)
+        return extract(job, keyed(ids, items, version), workers, path, made_by)
 
     if spec.fitted == "no":
         return [f"{spec.name}.h5"], write(parts, items, folder / f"{spec.name}.h5")
