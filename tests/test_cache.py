@@ -135,6 +135,12 @@ def test_damaged_entries_are_misses_and_other_batch_mates_give_the_same_bytes(sh
     assert shop.feature_bytes() == before
 
 
+def test_a_garbled_array_is_counted_as_computed(shop, computed):
+    path = next((shop.project.store / "entries" / "whisper").rglob("*.entry"))
+    path.write_bytes(path.read_bytes()[:-1])
+    assert computed() == NONE | {"whisper": 1}
+
+
 def test_the_store_can_vanish_between_stages_and_during_one(shop, computed, monkeypatch):
     before, write = shop.feature_bytes(), extract.extract.__globals__["hdf5"].write
 

@@ -58,9 +58,9 @@ def extract(
     present = [item for item in items.values() if item]
     unique = {item.key: item for item in present}
     done = {key: Done(*entry[1]) for key in unique if (entry := store.get(spec.name, key, notes_only=True))}
-    computed = sum(item.key not in done for item in present)
+    new = unique.keys() - done.keys()
 
-    missing = sorted((item for key, item in unique.items() if key not in done), key=lambda item: -item.length)
+    missing = sorted((item for key, item in unique.items() if key in new), key=lambda item: -item.length)
     device = job.parts.runtime.device
     size = max(min(CHUNK[device][spec.modality], len(missing) // cores()), 1)
     chunks = [missing[first : first + size] for first in range(0, len(missing), size)]
@@ -72,10 +72,14 @@ def extract(
     def features() -> Iterator[np.ndarray]:
         for item in present:
             if done[item.key].rows:
-                entry = store.get(spec.name, item.key)  # a miss here was pruned meanwhile, or its array is garbled
-                yield entry[0]["features"] if entry else job.compute([item])[item.key][0]
+                if entry := store.get(spec.name, item.key):
+                    yield entry[0]["features"]
+                else:  # it was pruned meanwhile, or its array is garbled
+                    new.add(item.key)
+                    yield job.compute([item])[item.key][0]
 
     hdf5.write(path, list(items), [done[item.key].rows if item else 0 for item in items.values()], features(), made_by)
+    computed = sum(item.key in new for item in present)
     say(f"{path.stem}: {computed} computed, {len(present) - computed} reused")
     noted = ((id, done[item.key].problem) for id, item in items.items() if item)
     return [Problem(id, spec.modality, f"{spec.name}: {problem}") for id, problem in noted if problem]
